@@ -1,0 +1,21 @@
+// A function that can fail returns false or NULL and leaves one message, per thread, for its caller.
+#pragma once
+
+#include <stdbool.h>
+
+enum {
+    EXIT_USAGE = 2
+};
+
+// Both return false, for `return fail(...)`. A message names the cause, then the remedy. It may use
+// %m, and may quote error_message() to add context.
+bool fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
+bool fail_usage(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+const char *error_message(void);
+
+// Prints the message on standard error and returns the exit status that goes with it.
+int error_report(void);
+
+// One line on standard error, for something that does not stop the run.
+void warning(const char *format, ...) __attribute__((format(printf, 1, 2)));

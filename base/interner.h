@@ -1,0 +1,37 @@
+// Gives each distinct byte string a dense id, from 0 in order of arrival. With an array indexed by
+// that id, it is also the project's hash map. Zeroed is empty.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/array.h"
+
+struct interner {
+    ARRAY(uint64_t) words; // the strings, each aligned to a word
+    ARRAY(struct interned { uint32_t first_word, size; })
+    entries;
+    struct interner_slot *slots;
+    size_t slot_count;
+};
+
+// A struct used as `bytes` must have no padding, and `bytes` must not point into this interner.
+uint32_t interner_add(struct interner *interner, const void *bytes, size_t size);
+bool interner_find(const struct interner *interner, const void *bytes, size_t size, uint32_t *id);
+void interner_free(struct interner *interner);
+
+static inline uint32_t interner_count(const struct interner *interner)
+{
+    return (uint32_t)interner->entries.count;
+}
+
+// Valid until the next interner_add.
+static inline const void *interner_bytes(const struct interner *interner, uint32_t id)
+{
+    return interner->words.items + interner->entries.items[id].first_word;
+}
+
+static inline size_t interner_size(const struct interner *interner, uint32_t id)
+{
+    return interner->entries.items[id].size;
+}

@@ -1,0 +1,46 @@
+#include "base/memory.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+void out_of_memory(void)
+{
+    fputs("ktally: out of memory; free some, raise the limit, or ask for fewer keys with --by\n", stderr);
+    exit(EXIT_FAILURE);
+}
+
+static void *checked(void *memory)
+{
+    if (!memory)
+        out_of_memory();
+    return memory;
+}
+
+void *allocate(size_t count, size_t size)
+{
+    return checked(calloc(count ?: 1, size ?: 1));
+}
+
+void *reallocate(void *memory, size_t count, size_t size)
+{
+    return checked(reallocarray(memory, count ?: 1, size ?: 1));
+}
+
+char *copy_string(const char *text)
+{
+    return checked(strdup(text));
+}
+
+char *format_string(const char *format, ...)
+{
+    char *text;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    if (length < 0)
+        out_of_memory();
+    return text;
+}

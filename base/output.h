@@ -1,0 +1,19 @@
+// Where a report goes. A regular file is replaced whole at the commit, or not at all.
+#pragma once
+
+#include <stdbool.h>
+#include <stdio.h>
+
+#include "base/cleanup.h"
+
+struct output;
+
+// NULL or "-" is standard output. Fails now if the file could not be written later.
+struct output *output_open(const char *path);
+FILE *output_stream(struct output *output);
+bool output_commit(struct output *output);
+
+// Discards what was not committed.
+void output_free(struct output *output);
+DEFINE_SCOPED(struct output *, output_free)
+#define SCOPED_OUTPUT SCOPED(output_free_scoped)

@@ -1,0 +1,14 @@
+// A subcommand. Each one is a file that defines itself with COMMAND.
+#pragma once
+
+struct command {
+    const char *name;
+    const char *summary; // one line for `ktally --help`
+    // argv[0] is "ktally NAME". Returns the exit status.
+    int (*run)(int argc, char **argv);
+};
+
+// The linker gathers these, so a build has exactly the commands whose files it links.
+#define COMMAND(command_name, command_summary, function)                                                     \
+    static const struct command command = {command_name, command_summary, function};                         \
+    static const struct command *const command_entry __attribute__((used, section("commands"))) = &command

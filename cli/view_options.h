@@ -1,0 +1,18 @@
+// The options that say what to print and where, for every command that prints a profile.
+#pragma once
+
+#include <argp.h>
+
+#include "base/output.h"
+#include "report/view.h"
+
+struct view_options {
+    struct view view;
+    const char *output_path; // NULL for standard output
+};
+
+// An argp child whose input is a zeroed struct view_options. A bad value ends the program with
+// EXIT_USAGE.
+extern const struct argp view_options_parser;
+
+void view_options_free(struct view_options *options);

@@ -1,0 +1,42 @@
+// An event as the user named it, and how to ask the kernel for it.
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include "base/parse.h"
+
+enum event_kind {
+    EVENT_CLOCK,    // cpu-clock and task-clock
+    EVENT_SOFTWARE, // the kernel's other software events
+    EVENT_HARDWARE, // anything on a PMU
+    EVENT_BREAKPOINT,
+    EVENT_TRACEPOINT,
+    EVENT_UPROBE,
+};
+
+// A hybrid CPU has one for each core type.
+struct event_encoding {
+    struct perf_event_attr attr; // what to count, with no rate or sample format
+    number_list cpus;            // where its PMU is; empty for every CPU
+};
+
+struct event {
+    char *name;
+    enum event_kind kind;
+    ARRAY(struct event_encoding) encodings;
+    uint32_t levels;            // LEVEL_USER and LEVEL_KERNEL, from :u and :k; both by default
+    uint64_t period, frequency; // from period= or freq=; 0 if not given
+    bool has_data_address;      // it can supply the keys addr and page
+    bool has_data_source;       // it can supply the key mem, and a weight
+    char *probe_path;           // a uprobe's file, which its attr points to
+};
+
+typedef ARRAY(struct event) event_list;
+
+// Appends the events of one -e argument.
+bool event_list_parse(event_list *events, const char *text);
+
+// Appends cycles where the PMU can sample it, else cpu-clock.
+void event_list_add_default(event_list *events);
+
+void event_list_free(event_list *events);

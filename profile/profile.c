@@ -1,0 +1,165 @@
+#include "profile/profile.h"
+
+struct profile *profile_new(void)
+{
+    struct profile *profile = allocate(1, sizeof *profile);
+    profile_add_string(profile, "");
+    return profile;
+}
+
+void profile_free(struct profile *profile)
+{
+    if (!profile)
+        return;
+    array_each (event, &profile->events)
+        for (int kind = 0; kind < TALLY_KINDS; kind++)
+            array_free(&event->tallies[kind]);
+    array_free(&profile->events);
+    interner_free(&profile->strings);
+    interner_free(&profile->module_ids);
+    interner_free(&profile->functions);
+    interner_free(&profile->line_lists);
+    interner_free(&profile->locations);
+    interner_free(&profile->stacks);
+    interner_free(&profile->label_sets);
+    interner_free(&profile->samples);
+    array_free(&profile->modules);
+    array_free(&profile->values);
+    free(profile);
+}
+
+struct profile_event *profile_add_event(struct profile *profile, const char *name, const char *unit)
+{
+    struct profile_event *event = array_extend(&profile->events, 1);
+    event->name = profile_add_string(profile, name);
+    event->unit = profile_add_string(profile, unit);
+    return event;
+}
+
+void profile_add_tally(struct profile *profile, size_t event, enum tally_kind kind, const char *reason,
+                       uint64_t count)
+{
+    if (!count)
+        return;
+    string_id id = profile_add_string(profile, reason);
+    array_each (tally, &profile->events.items[event].tallies[kind]) {
+        if (tally->reason == id) {
+            tally->count += count;
+            return;
+        }
+    }
+    array_push(&profile->events.items[event].tallies[kind], (struct tally){id, count});
+}
+
+uint64_t profile_tally_total(const struct profile_event *event, enum tally_kind kind)
+{
+    uint64_t total = 0;
+    array_each (tally, &event->tallies[kind])
+        total += tally->count;
+    return total;
+}
+
+string_id profile_add_string(struct profile *profile, const char *text)
+{
+    return interner_add(&profile->strings, text, strlen(text) + 1);
+}
+
+uint32_t profile_add_module(struct profile *profile, struct module module)
+{
+    uint32_t id = interner_add(&profile->module_ids, &module, offsetof(struct module, base));
+    if (id == profile->modules.count)
+        array_push(&profile->modules, module);
+    return id;
+}
+
+uint32_t profile_add_function(struct profile *profile, struct function function)
+{
+    return interner_add(&profile->functions, &function, sizeof function);
+}
+
+uint32_t profile_add_location(struct profile *profile, uint32_t module, uint64_t address,
+                              const struct line *lines, size_t line_count)
+{
+    struct location location = {address, module,
+                                interner_add(&profile->line_lists, lines, line_count * sizeof *lines)};
+    return interner_add(&profile->locations, &location, sizeof location);
+}
+
+uint32_t profile_add_stack(struct profile *profile, const uint32_t *locations, size_t depth)
+{
+    return interner_add(&profile->stacks, locations, depth * sizeof *locations);
+}
+
+static int compare_label_names(const void *left, const void *right)
+{
+    const struct label *a = left, *b = right;
+    return (a->name > b->name) - (a->name < b->name);
+}
+
+uint32_t profile_add_labels(struct profile *profile, struct label *labels, size_t count)
+{
+    if (count > 1)
+        qsort(labels, count, sizeof *labels, compare_label_names);
+    return interner_add(&profile->label_sets, labels, count * sizeof *labels);
+}
+
+struct value *profile_add_sample(struct profile *profile, struct sample sample)
+{
+    size_t first = interner_add(&profile->samples, &sample, sizeof sample) * profile->events.count;
+    if (first == profile->values.count)
+        array_extend(&profile->values, profile->events.count);
+    return profile->values.items + first;
+}
+
+const char *profile_string(const struct profile *profile, string_id id)
+{
+    return interner_bytes(&profile->strings, id);
+}
+
+const struct module *profile_module(const struct profile *profile, uint32_t id)
+{
+    return &profile->modules.items[id];
+}
+
+const struct function *profile_function(const struct profile *profile, uint32_t id)
+{
+    return interner_bytes(&profile->functions, id);
+}
+
+const struct location *profile_location(const struct profile *profile, uint32_t id)
+{
+    return interner_bytes(&profile->locations, id);
+}
+
+const struct line *profile_lines(const struct profile *profile, uint32_t lines, size_t *count)
+{
+    *count = interner_size(&profile->line_lists, lines) / sizeof(struct line);
+    return interner_bytes(&profile->line_lists, lines);
+}
+
+const uint32_t *profile_stack(const struct profile *profile, uint32_t stack, size_t *depth)
+{
+    *depth = interner_size(&profile->stacks, stack) / sizeof(uint32_t);
+    return interner_bytes(&profile->stacks, stack);
+}
+
+const struct label *profile_labels(const struct profile *profile, uint32_t labels, size_t *count)
+{
+    *count = interner_size(&profile->label_sets, labels) / sizeof(struct label);
+    return interner_bytes(&profile->label_sets, labels);
+}
+
+uint32_t profile_sample_count(const struct profile *profile)
+{
+    return interner_count(&profile->samples);
+}
+
+const struct sample *profile_sample(const struct profile *profile, uint32_t id)
+{
+    return interner_bytes(&profile->samples, id);
+}
+
+const struct value *profile_values(const struct profile *profile, uint32_t sample)
+{
+    return profile->values.items + sample * profile->events.count;
+}

@@ -1,0 +1,153 @@
+// The model that every view is a function of. Everything is interned: equal things have equal ids.
+// A pointer that an accessor returns is valid until the next addition of that kind of thing.
+#pragma once
+
+#include "base/cleanup.h"
+#include "base/interner.h"
+#include "profile/keys.h"
+
+// 0 is the empty string. Strings are stored as they came; views make them printable.
+typedef uint32_t string_id;
+
+#define NO_FUNCTION UINT32_MAX
+
+enum module_kind {
+    MODULE_FILE,   // also "[vdso]"
+    MODULE_KERNEL, // "kernel", a kernel module's name, or "bpf"
+    MODULE_JIT,    // "[jit]": code in anonymous memory
+    MODULE_UNKNOWN // "[unknown]": nothing was mapped there
+};
+
+struct module {
+    string_id path;
+    string_id build_id; // hexadecimal
+    uint32_t checksum;  // of the code, which tells apart files with one build ID or none; 0 if unknown
+    uint32_t kind;
+    uint64_t base; // where kernel code was loaded. Not part of the module's identity: the first one stays
+};
+
+struct function {
+    uint64_t start; // like location.address; 0 for an inlined function
+    uint32_t module;
+    string_id name;        // demangled; 0 for an .eh_frame range that no symbol covers
+    string_id system_name; // as in the symbol table
+    uint32_t inlined;
+};
+
+struct line {
+    uint32_t function; // or NO_FUNCTION
+    string_id file;
+    uint32_t number; // 0 if unknown
+};
+
+struct location {
+    // The address that objdump shows for a file, the run-time address of JIT code, or the distance
+    // from module.base. A caller's location is its return address minus one: inside the call.
+    uint64_t address;
+    uint32_t module;
+    // Innermost inlined function first, the symbol that holds the address last. Empty if unknown.
+    uint32_t lines;
+};
+
+struct label {
+    string_id name;
+    string_id text; // 0 for a number
+    uint64_t number;
+};
+
+struct sample {
+    uint32_t stack;     // locations, leaf first. Only the leaf without -g; empty without a code key
+    uint32_t labels;    // sorted by name id
+    uint32_t truncated; // the stack does not reach its root
+};
+
+struct value {
+    uint64_t count;
+    uint64_t weight;  // summed periods, scaled up where the event shared a counter: shares come from this
+    uint64_t latency; // summed over the samples, with KEY_MEM
+};
+
+enum tally_kind {
+    TALLY_FILTERED,
+    TALLY_LOST,
+    TALLY_MISSED,    // throttled or skipped by the kernel, so never seen
+    TALLY_TRUNCATED, // counted, with a stack that does not reach its root
+    TALLY_KINDS
+};
+
+struct tally {
+    string_id reason;
+    uint64_t count;
+};
+
+enum {
+    LEVEL_USER = 1,
+    LEVEL_KERNEL = 2
+};
+
+struct profile_event {
+    string_id name;
+    string_id unit;     // of the weights: "nanoseconds" or "count"
+    uint64_t frequency; // in Hz as asked for; 0 if a period was asked for
+    uint64_t period;    // 0 if it varied
+    uint32_t levels;
+    uint64_t enabled_ns, running_ns; // running is less where the event shared a counter
+    uint64_t seen, counted;          // seen = counted + filtered + lost
+    ARRAY(struct tally) tallies[TALLY_KINDS];
+};
+
+struct profile {
+    ARRAY(struct profile_event) events; // all added before the first sample
+    key_set keys;                       // those that the samples can be grouped by
+    bool has_stacks;
+    string_id target; // what was sampled, in words: "./server", "pid 12", "all CPUs"
+    string_id host;
+    string_id architecture; // as uname prints it
+    uint64_t start_ns;      // since the epoch
+    uint64_t duration_ns;
+    uint64_t slice_ns; // with KEY_TIME
+
+    struct interner strings, module_ids, functions, line_lists, locations, stacks, label_sets, samples;
+    ARRAY(struct module) modules;
+    ARRAY(struct value) values; // one for each sample and event
+};
+
+struct profile *profile_new(void);
+void profile_free(struct profile *profile);
+DEFINE_SCOPED(struct profile *, profile_free)
+#define SCOPED_PROFILE SCOPED(profile_free_scoped)
+
+struct profile_event *profile_add_event(struct profile *profile, const char *name, const char *unit);
+// Adds to the reason's count. A count of 0 leaves no entry.
+void profile_add_tally(struct profile *profile, size_t event, enum tally_kind kind, const char *reason,
+                       uint64_t count);
+uint64_t profile_tally_total(const struct profile_event *event, enum tally_kind kind);
+
+string_id profile_add_string(struct profile *profile, const char *text);
+uint32_t profile_add_module(struct profile *profile, struct module module);
+uint32_t profile_add_function(struct profile *profile, struct function function);
+uint32_t profile_add_location(struct profile *profile, uint32_t module, uint64_t address,
+                              const struct line *lines, size_t line_count);
+uint32_t profile_add_stack(struct profile *profile, const uint32_t *locations, size_t depth);
+// Sorts `labels` in place.
+uint32_t profile_add_labels(struct profile *profile, struct label *labels, size_t count);
+// The sample's values, one for each event, to add to. They start at zero.
+struct value *profile_add_sample(struct profile *profile, struct sample sample);
+
+const char *profile_string(const struct profile *profile, string_id id);
+const struct module *profile_module(const struct profile *profile, uint32_t id);
+const struct function *profile_function(const struct profile *profile, uint32_t id);
+const struct location *profile_location(const struct profile *profile, uint32_t id);
+const struct line *profile_lines(const struct profile *profile, uint32_t lines, size_t *count);
+const uint32_t *profile_stack(const struct profile *profile, uint32_t stack, size_t *depth);
+const struct label *profile_labels(const struct profile *profile, uint32_t labels, size_t *count);
+uint32_t profile_sample_count(const struct profile *profile);
+const struct sample *profile_sample(const struct profile *profile, uint32_t id);
+const struct value *profile_values(const struct profile *profile, uint32_t sample);
+
+static inline void value_add(struct value *sum, struct value added)
+{
+    sum->count += added.count;
+    sum->weight += added.weight;
+    sum->latency += added.latency;
+}
