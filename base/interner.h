@@ -7,10 +7,13 @@
 
 #include "base/array.h"
 
+struct interned {
+    uint32_t first_word, size;
+};
+
 struct interner {
     ARRAY(uint64_t) words; // the strings, each aligned to a word
-    ARRAY(struct interned { uint32_t first_word, size; })
-    entries;
+    ARRAY(struct interned) entries;
     struct interner_slot *slots;
     size_t slot_count;
 };
