@@ -30,8 +30,7 @@
     })
 
 #define array_each(item, array)                                                                              \
-    for (__typeof__((array)->items) item = (array)->items; item && item < (array)->items + (array)->count;   \
-         item++)
+    for (__auto_type item = (array)->items; item && item < (array)->items + (array)->count; item++)
 
 #define array_free(array) (free((array)->items), (void)memset((array), 0, sizeof *(array)))
 
