@@ -16,3 +16,6 @@ struct view_options {
 extern const struct argp view_options_parser;
 
 void view_options_free(struct view_options *options);
+
+// For options that commands define themselves: "5", "2.5" or "5%", from 0 to 100.
+bool parse_percent(const char *what, const char *text, double *percent);

@@ -23,3 +23,12 @@ bool key_find(const char *name, enum key *key)
     }
     return false;
 }
+
+key_set keys_implied(key_set keys)
+{
+    if (keys & KEY_BIT(KEY_IP))
+        keys |= KEY_BIT(KEY_FUNC);
+    if (keys & KEY_BIT(KEY_FUNC))
+        keys |= KEY_BIT(KEY_MODULE);
+    return keys;
+}

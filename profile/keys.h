@@ -38,3 +38,6 @@ const char *key_name(enum key key);
 
 // Letter case does not matter.
 bool key_find(const char *name, enum key *key);
+
+// Adds the keys that come with others: ip brings func, and func brings module.
+key_set keys_implied(key_set keys);

@@ -93,7 +93,7 @@ uint32_t profile_add_stack(struct profile *profile, const uint32_t *locations, s
 static int compare_label_names(const void *left, const void *right)
 {
     const struct label *a = left, *b = right;
-    return (a->name > b->name) - (a->name < b->name);
+    return COMPARE(a->name, b->name);
 }
 
 uint32_t profile_add_labels(struct profile *profile, struct label *labels, size_t count)
@@ -162,4 +162,21 @@ const struct sample *profile_sample(const struct profile *profile, uint32_t id)
 const struct value *profile_values(const struct profile *profile, uint32_t sample)
 {
     return profile->values.items + sample * profile->events.count;
+}
+
+const struct label *profile_find_label(const struct profile *profile, uint32_t labels, string_id name)
+{
+    size_t count;
+    const struct label *set = profile_labels(profile, labels, &count);
+    return bsearch(&(struct label){.name = name}, set, count, sizeof *set, compare_label_names);
+}
+
+bool profile_find_string(const struct profile *profile, const char *text, string_id *id)
+{
+    return interner_find(&profile->strings, text, strlen(text) + 1, id);
+}
+
+int profile_compare_strings(const struct profile *profile, string_id a, string_id b)
+{
+    return a == b ? 0 : strcmp(profile_string(profile, a), profile_string(profile, b));
 }

@@ -10,6 +10,7 @@
 typedef uint32_t string_id;
 
 #define NO_FUNCTION UINT32_MAX
+#define UNKNOWN_START UINT64_MAX // of a function in another program's profile
 
 enum module_kind {
     MODULE_FILE,   // also "[vdso]"
@@ -100,6 +101,7 @@ struct profile {
     ARRAY(struct profile_event) events; // all added before the first sample
     key_set keys;                       // those that the samples can be grouped by
     bool has_stacks;
+    bool foreign;     // from another program, which does not say what it lost or which stacks are complete
     string_id target; // what was sampled, in words: "./server", "pid 12", "all CPUs"
     string_id host;
     string_id architecture; // as uname prints it
@@ -145,9 +147,22 @@ uint32_t profile_sample_count(const struct profile *profile);
 const struct sample *profile_sample(const struct profile *profile, uint32_t id);
 const struct value *profile_values(const struct profile *profile, uint32_t sample);
 
+// NULL if the set has no label of that name.
+const struct label *profile_find_label(const struct profile *profile, uint32_t labels, string_id name);
+bool profile_find_string(const struct profile *profile, const char *text, string_id *id);
+
+// Orders by content, so that a result never depends on the order of interning.
+int profile_compare_strings(const struct profile *profile, string_id a, string_id b);
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
 static inline void value_add(struct value *sum, struct value added)
 {
     sum->count += added.count;
     sum->weight += added.weight;
     sum->latency += added.latency;
+}
+
+static inline double value_mean_latency(struct value value)
+{
+    return value.count ? (double)value.latency / (double)value.count : 0;
 }

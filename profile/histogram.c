@@ -1,0 +1,179 @@
+#include "profile/histogram.h"
+
+struct builder {
+    struct histogram *histogram;
+    struct interner row_ids;
+    id_list last_sample; // by row: the last sample in its inclusive value, plus one
+};
+
+static void choose_keys(struct histogram *histogram, const key_list *keys)
+{
+    histogram->keys = key_list_set(keys);
+    array_each (key, keys)
+        if (!key_is_code(key->key))
+            array_push(&histogram->label_keys, *key);
+    if (keys->count > 1 && keys->items[0].key == KEY_CPU)
+        histogram->ordering_key = histogram->label_keys.items;
+    array_each (key, &histogram->label_keys)
+        if (key->key == KEY_TIME)
+            histogram->ordering_key = key;
+}
+
+// For each of the profile's label sets, the id of the tuple of those labels that are keys.
+static uint32_t *reduce_label_sets(struct histogram *histogram)
+{
+    uint32_t set_count = interner_count(&histogram->profile->label_sets);
+    size_t width = histogram->label_keys.count;
+    uint32_t *tuples = allocate(set_count, sizeof *tuples);
+    SCOPED_MEMORY struct label *tuple = allocate(width, sizeof *tuple);
+    for (uint32_t set = 0; set < set_count; set++) {
+        for (size_t i = 0; i < width; i++)
+            tuple[i] = key_label(histogram->profile, set, histogram->label_keys.items[i]);
+        tuples[set] = interner_add(&histogram->label_tuples, tuple, width * sizeof *tuple);
+    }
+    return tuples;
+}
+
+static uint32_t find_row(struct builder *builder, uint32_t site, uint32_t labels)
+{
+    struct histogram *histogram = builder->histogram;
+    uint32_t key[] = {site, labels};
+    uint32_t id = interner_add(&builder->row_ids, key, sizeof key);
+    if (id < histogram->rows.count)
+        return id;
+    array_push(&histogram->rows, (struct histogram_row){site, labels, id});
+    array_extend(&histogram->self, histogram->profile->events.count);
+    if (histogram->has_inclusive) {
+        array_extend(&histogram->inclusive, histogram->profile->events.count);
+        array_extend(&builder->last_sample, 1);
+    }
+    return id;
+}
+
+static void add_values(const struct profile *profile, struct value *sums, uint32_t row, uint32_t sample)
+{
+    const struct value *values = profile_values(profile, sample);
+    for (size_t event = 0; event < profile->events.count; event++)
+        value_add(&sums[row * profile->events.count + event], values[event]);
+}
+
+static void add_sample(struct builder *builder, uint32_t sample, uint32_t labels)
+{
+    struct histogram *histogram = builder->histogram;
+    const struct profile *profile = histogram->profile;
+    const id_list *stack = sites_of_stack(&histogram->sites, profile_sample(profile, sample)->stack);
+    uint32_t leaf = find_row(builder, stack->items[0], labels);
+    add_values(profile, histogram->self.items, leaf, sample);
+    if (!histogram->has_inclusive)
+        return;
+    array_each (site, stack) {
+        uint32_t row = find_row(builder, *site, labels);
+        if (builder->last_sample.items[row] != sample + 1)
+            add_values(profile, histogram->inclusive.items, row, sample);
+        builder->last_sample.items[row] = sample + 1;
+    }
+}
+
+static void add_samples(struct histogram *histogram)
+{
+    struct builder builder = {.histogram = histogram};
+    SCOPED_MEMORY uint32_t *tuples = reduce_label_sets(histogram);
+    for (uint32_t sample = 0; sample < profile_sample_count(histogram->profile); sample++)
+        add_sample(&builder, sample, tuples[profile_sample(histogram->profile, sample)->labels]);
+    interner_free(&builder.row_ids);
+    array_free(&builder.last_sample);
+}
+
+static int compare_label(const struct histogram *histogram, const struct histogram_row *left,
+                         const struct histogram_row *right, const struct named_key *key)
+{
+    struct label a = histogram_label(histogram, left, key), b = histogram_label(histogram, right, key);
+    int order = COMPARE(!a.name, !b.name);
+    order = order ?: profile_compare_strings(histogram->profile, a.text, b.text);
+    return order ?: COMPARE(a.number, b.number);
+}
+
+static int compare_sections(const struct histogram *histogram, const struct histogram_row *a,
+                            const struct histogram_row *b)
+{
+    return histogram->ordering_key ? compare_label(histogram, a, b, histogram->ordering_key) : 0;
+}
+
+static int heaviest_first(const struct histogram *histogram, const struct value *a, const struct value *b)
+{
+    int order = 0;
+    for (size_t event = 0; !order && event < histogram->profile->events.count; event++)
+        order = COMPARE(b[event].weight, a[event].weight) ?: COMPARE(b[event].count, a[event].count);
+    return order;
+}
+
+static int compare_values(const struct histogram *histogram, const struct histogram_row *a,
+                          const struct histogram_row *b)
+{
+    int self = heaviest_first(histogram, histogram_self(histogram, a), histogram_self(histogram, b));
+    if (!histogram->has_inclusive || (self && histogram->order == ORDER_BY_SELF))
+        return self;
+    return heaviest_first(histogram, histogram_inclusive(histogram, a), histogram_inclusive(histogram, b))
+               ?: self;
+}
+
+static int compare_rows(const void *left, const void *right, void *context)
+{
+    const struct histogram *histogram = context;
+    const struct histogram_row *a = left, *b = right;
+    int order = compare_sections(histogram, a, b) ?: compare_values(histogram, a, b);
+    array_each (key, &histogram->label_keys)
+        order = order ?: compare_label(histogram, a, b, key);
+    return order ?: sites_compare(&histogram->sites, a->site, b->site);
+}
+
+struct histogram *histogram_new(const struct profile *profile, const key_list *keys, enum row_order order)
+{
+    struct histogram *histogram = allocate(1, sizeof *histogram);
+    histogram->profile = profile;
+    histogram->order = order;
+    choose_keys(histogram, keys);
+    histogram->has_inclusive = profile->has_stacks && (histogram->keys & CODE_KEYS);
+    sites_init(&histogram->sites, profile, histogram->keys);
+    add_samples(histogram);
+    if (histogram->rows.count)
+        qsort_r(histogram->rows.items, histogram->rows.count, sizeof(struct histogram_row), compare_rows,
+                histogram);
+    return histogram;
+}
+
+void histogram_free(struct histogram *histogram)
+{
+    if (!histogram)
+        return;
+    sites_free(&histogram->sites);
+    array_free(&histogram->label_keys);
+    array_free(&histogram->rows);
+    interner_free(&histogram->label_tuples);
+    array_free(&histogram->self);
+    array_free(&histogram->inclusive);
+    free(histogram);
+}
+
+const struct value *histogram_self(const struct histogram *histogram, const struct histogram_row *row)
+{
+    return histogram->self.items + row->id * histogram->profile->events.count;
+}
+
+const struct value *histogram_inclusive(const struct histogram *histogram, const struct histogram_row *row)
+{
+    return histogram->inclusive.items + row->id * histogram->profile->events.count;
+}
+
+struct label histogram_label(const struct histogram *histogram, const struct histogram_row *row,
+                             const struct named_key *key)
+{
+    const struct label *tuple = interner_bytes(&histogram->label_tuples, row->labels);
+    return tuple[key - histogram->label_keys.items];
+}
+
+bool histogram_same_section(const struct histogram *histogram, const struct histogram_row *a,
+                            const struct histogram_row *b)
+{
+    return compare_sections(histogram, a, b) == 0;
+}

@@ -1,0 +1,94 @@
+#include "profile/key_list.h"
+
+#include "base/error.h"
+#include "base/spelling.h"
+
+typedef ARRAY(const char *) name_list;
+
+void key_list_add(key_list *keys, const char *name)
+{
+    struct named_key added = {KEY_OTHER_LABEL, name};
+    if (key_find(name, &added.key))
+        added.name = key_name(added.key);
+    array_each (key, keys)
+        if (strcmp(key->name, added.name) == 0)
+            return;
+    array_push(keys, added);
+}
+
+key_set key_list_set(const key_list *keys)
+{
+    key_set set = 0;
+    array_each (key, keys)
+        if (key->key != KEY_OTHER_LABEL)
+            set |= KEY_BIT(key->key);
+    return set;
+}
+
+static void add_key_names(name_list *names, key_set keys)
+{
+    for (enum key key = 0; key < KEY_COUNT; key++)
+        if (keys & KEY_BIT(key))
+            array_push(names, key_name(key));
+}
+
+static void add_other_label_names(name_list *names, const struct profile *profile)
+{
+    SCOPED_MEMORY bool *met = allocate(interner_count(&profile->strings), sizeof *met);
+    for (uint32_t set = 0; set < interner_count(&profile->label_sets); set++) {
+        size_t count;
+        const struct label *labels = profile_labels(profile, set, &count);
+        for (size_t i = 0; i < count; i++) {
+            const char *name = profile_string(profile, labels[i].name);
+            if (!met[labels[i].name] && !key_find(name, &(enum key){0}))
+                array_push(names, name);
+            met[labels[i].name] = true;
+        }
+    }
+}
+
+static bool has_name(const name_list *names, const char *wanted)
+{
+    array_each (name, names)
+        if (strcmp(*name, wanted) == 0)
+            return true;
+    return false;
+}
+
+static bool check_among(const key_list *keys, const name_list *valid)
+{
+    array_each (key, keys) {
+        if (has_name(valid, key->name))
+            continue;
+        bool unknown = key->key == KEY_OTHER_LABEL;
+        SCOPED_MEMORY char *advice = spelling_advice(unknown ? key->name : "", valid->items, valid->count);
+        if (unknown)
+            return fail_usage("--by: unknown key '%s'; %s", key->name, advice);
+        return fail_usage("the key '%s' was not recorded; record again with --by %s%s%s", key->name,
+                          key->name, valid->count ? ", or " : "", valid->count ? advice : "");
+    }
+    return true;
+}
+
+bool key_list_check_known(const key_list *keys)
+{
+    SCOPED_ARRAY name_list valid = {0};
+    add_key_names(&valid, ~(key_set)0);
+    return check_among(keys, &valid);
+}
+
+bool key_list_check_recorded(const key_list *keys, const struct profile *profile)
+{
+    SCOPED_ARRAY name_list valid = {0};
+    add_key_names(&valid, profile->keys);
+    add_other_label_names(&valid, profile);
+    return check_among(keys, &valid);
+}
+
+struct label key_label(const struct profile *profile, uint32_t labels, struct named_key key)
+{
+    string_id name;
+    const struct label *label =
+        profile_find_string(profile, key.name, &name) ? profile_find_label(profile, labels, name) : NULL;
+    return label ? *label : (struct label){0};
+}

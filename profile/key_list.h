@@ -1,0 +1,29 @@
+// The keys that a profile is grouped by: those of keys.h, and any other label that it has.
+#pragma once
+
+#include "profile/profile.h"
+
+#define KEY_OTHER_LABEL KEY_COUNT
+
+struct named_key {
+    enum key key; // or KEY_OTHER_LABEL
+    const char *name;
+};
+
+typedef ARRAY(struct named_key) key_list;
+
+// Skips a key that is already there. Borrows the name.
+void key_list_add(key_list *keys, const char *name);
+key_set key_list_set(const key_list *keys);
+
+// Usage errors, which list the valid keys.
+bool key_list_check_known(const key_list *keys);
+bool key_list_check_recorded(const key_list *keys, const struct profile *profile);
+
+static inline bool key_is_code(enum key key)
+{
+    return KEY_BIT(key) & CODE_KEYS;
+}
+
+// The sample's label for a key that is not a code key; one with name 0 if it has none.
+struct label key_label(const struct profile *profile, uint32_t labels, struct named_key key);

@@ -1,0 +1,41 @@
+// Code as coarsely as a set of keys sees it. With the key func, all of a function is one site.
+#pragma once
+
+#include "profile/profile.h"
+
+#define NO_MODULE UINT32_MAX
+
+// What the keys leave out is 0, NO_MODULE or NO_FUNCTION. An empty stack has a site with nothing in it.
+struct site {
+    uint64_t address;
+    uint32_t module;
+    uint32_t function;
+    string_id file;
+    uint32_t line;
+};
+
+typedef ARRAY(uint32_t) id_list;
+
+struct site_span {
+    uint32_t first, count;
+};
+
+struct sites {
+    const struct profile *profile;
+    key_set keys;
+    struct interner ids;
+    uint32_t *same_function;     // by function
+    struct site_span *locations; // by location: its part of `expanded`, filled on first use
+    id_list expanded;
+    id_list stack;
+};
+
+void sites_init(struct sites *sites, const struct profile *profile, key_set keys);
+void sites_free(struct sites *sites);
+
+// At least one site, leaf first, valid until the next call. Inlined functions are expanded if the
+// profile has stacks.
+const id_list *sites_of_stack(struct sites *sites, uint32_t stack);
+
+const struct site *sites_get(const struct sites *sites, uint32_t id);
+int sites_compare(const struct sites *sites, uint32_t left, uint32_t right);

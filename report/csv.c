@@ -1,0 +1,64 @@
+#include <inttypes.h>
+
+#include "report/escape.h"
+#include "report/fields.h"
+#include "report/format.h"
+#include "report/sections.h"
+#include "report/summary.h"
+
+static void print_event_header(const struct histogram *histogram, size_t event, FILE *out)
+{
+    const struct profile *profile = histogram->profile;
+    const char *names[6] = {"counts", "weight", "percent"};
+    size_t count = 3;
+    if (histogram->has_inclusive) {
+        names[count++] = "inclusive";
+        names[count++] = "inclusive_percent";
+    }
+    if (histogram->keys & KEY_BIT(KEY_MEM))
+        names[count++] = "latency";
+    const char *event_name = profile_string(profile, profile->events.items[event].name);
+    for (size_t i = 0; i < count; i++) {
+        SCOPED_MEMORY char *name =
+            profile->events.count > 1 ? format_string("%s %s", event_name, names[i]) : copy_string(names[i]);
+        fputs(event || i ? "," : "", out);
+        put_csv_field(name, out);
+    }
+}
+
+static void print_event_values(const struct histogram *histogram, const struct histogram_row *row,
+                               size_t event, uint64_t total, FILE *out)
+{
+    struct value self = histogram_self(histogram, row)[event];
+    fprintf(out, "%s%" PRIu64 ",%" PRIu64 ",%.4f", event ? "," : "", self.count, self.weight,
+            percent(self.weight, total));
+    if (histogram->has_inclusive) {
+        struct value inclusive = histogram_inclusive(histogram, row)[event];
+        fprintf(out, ",%" PRIu64 ",%.4f", inclusive.count, percent(inclusive.weight, total));
+    }
+    if (histogram->keys & KEY_BIT(KEY_MEM))
+        fprintf(out, ",%.1f", value_mean_latency(self));
+}
+
+bool csv_print(const struct report *report, FILE *out)
+{
+    SCOPED_HISTOGRAM struct histogram *histogram =
+        histogram_new(report->profile, &report->keys, report->view->order);
+    SCOPED_ARRAY section_list sections = sections_of(histogram, report->view, ALL_ROWS);
+    SCOPED_FIELDS field_list fields = fields_of(histogram);
+    size_t event_count = report->profile->events.count;
+    SCOPED_MEMORY uint64_t *totals = allocate(event_count, sizeof *totals);
+    for (size_t event = 0; event < event_count; event++) {
+        totals[event] = rows_total(histogram, histogram->rows.items, histogram->rows.count, event).weight;
+        print_event_header(histogram, event, out);
+    }
+    fields_put_csv_header(&fields, out);
+    array_each (section, &sections) {
+        for (const struct histogram_row *row = section->rows; row < section->rows + section->shown; row++) {
+            for (size_t event = 0; event < event_count; event++)
+                print_event_values(histogram, row, event, totals[event], out);
+            fields_put_csv_row(&fields, histogram, row, out);
+        }
+    }
+    return true;
+}

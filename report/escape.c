@@ -1,0 +1,66 @@
+#include "report/escape.h"
+
+#include <stdbool.h>
+#include <string.h>
+
+#include "base/cleanup.h"
+#include "base/memory.h"
+#include "base/text.h"
+
+void put_printable(const char *text, FILE *out)
+{
+    SCOPED_MEMORY char *printable = text_printable(text);
+    fputs(printable, out);
+}
+
+static bool starts_formula(const char *text)
+{
+    text += strspn(text, " ");
+    return *text && strchr("=+-@", *text);
+}
+
+void put_csv_field(const char *text, FILE *out)
+{
+    SCOPED_MEMORY char *printable = text_printable(text);
+    const char *quote = strpbrk(printable, ",;\"") ? "\"" : "";
+    fprintf(out, "%s%s", quote, starts_formula(printable) ? "'" : "");
+    for (const char *next = printable; *next; next++) {
+        putc(*next, out);
+        if (*next == '"')
+            putc('"', out);
+        // Where the list separator is a semicolon, a spreadsheet starts a cell here despite the quotes.
+        if (*next == ';' && starts_formula(next + 1 + strspn(next + 1, "\"")))
+            putc('\'', out);
+    }
+    fputs(quote, out);
+}
+
+void put_markup(const char *text, FILE *out)
+{
+    SCOPED_MEMORY char *printable = text_printable(text);
+    for (const char *next = printable; *next; next++) {
+        if (strchr("<>&\"'", *next))
+            fprintf(out, "&#%d;", *next);
+        else
+            putc(*next, out);
+    }
+}
+
+json_t *json_text(const char *text)
+{
+    json_t *exact = json_string(text);
+    if (exact)
+        return exact;
+    SCOPED_MEMORY char *printable = text_printable(text);
+    return json_string(printable);
+}
+
+void put_json(json_t *value, FILE *out)
+{
+    if (!value)
+        out_of_memory();
+    if (json_dumpf(value, out, JSON_ENCODE_ANY | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15)) != 0 &&
+        !ferror(out))
+        out_of_memory();
+    json_decref(value);
+}

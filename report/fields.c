@@ -1,0 +1,171 @@
+#include "report/fields.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "report/escape.h"
+#include "report/names.h"
+
+// Defines a field that depends on the row's site alone.
+#define SITE_FIELD(name)                                                                                     \
+    static json_t *name##_of(const struct profile *profile, const struct site *site);                        \
+    static json_t *name(const struct histogram *histogram, const struct histogram_row *row,                  \
+                        const struct named_key *key)                                                         \
+    {                                                                                                        \
+        (void)key;                                                                                           \
+        return name##_of(histogram->profile, sites_get(&histogram->sites, row->site));                       \
+    }                                                                                                        \
+    static json_t *name##_of(const struct profile *profile, const struct site *site)
+
+static json_t *hexadecimal(uint64_t number)
+{
+    return json_sprintf("0x%" PRIx64, number);
+}
+
+SITE_FIELD(ip)
+{
+    return site->module == NO_MODULE ? json_null()
+                                     : hexadecimal(shown_address(profile, site->module, site->address));
+}
+
+SITE_FIELD(range_start)
+{
+    const struct function *function = site_function(profile, site);
+    return function && !function->name ? hexadecimal(shown_address(profile, site->module, function->start))
+                                       : NULL;
+}
+
+SITE_FIELD(func)
+{
+    const struct function *function = site_function(profile, site);
+    return function && function->name ? json_text(profile_string(profile, function->name)) : json_null();
+}
+
+SITE_FIELD(inlined)
+{
+    const struct function *function = site_function(profile, site);
+    return function && function->inlined ? json_true() : NULL;
+}
+
+SITE_FIELD(offset)
+{
+    uint64_t distance;
+    return site_offset(profile, site, &distance) ? json_integer((json_int_t)distance) : json_null();
+}
+
+SITE_FIELD(module)
+{
+    string_id path = site->module == NO_MODULE ? 0 : profile_module(profile, site->module)->path;
+    return path ? json_text(profile_string(profile, path)) : json_null();
+}
+
+SITE_FIELD(line)
+{
+    SCOPED_MEMORY char *text = site_line(profile, site);
+    return text ? json_text(text) : json_null();
+}
+
+static json_t *label(const struct histogram *histogram, const struct histogram_row *row,
+                     const struct named_key *key)
+{
+    struct label found = histogram_label(histogram, row, key);
+    if (label_is_number(key->key, found))
+        return key->key == KEY_TIME ? json_real(label_seconds(histogram->profile, found))
+                                    : json_integer((json_int_t)found.number);
+    SCOPED_MEMORY char *text = label_text(histogram->profile, key->key, found);
+    return text ? json_text(text) : json_null();
+}
+
+static json_t *data_source(const struct histogram *histogram, const struct histogram_row *row,
+                           const struct named_key *key)
+{
+    struct label found = histogram_label(histogram, row, key);
+    return found.name && !found.text ? hexadecimal(found.number) : json_null();
+}
+
+// Another program's label must not overwrite one of our members.
+static char *label_field_name(const struct named_key *key)
+{
+    static const char *const taken[] = {"counts",     "weights", "inclusive", "inclusive_weights",
+                                        "latency",    "offset",  "inlined",   "data_src",
+                                        "old",        "new",     "change",    "noise",
+                                        "significant"};
+    SCOPED_MEMORY char *name = text_printable(key->name);
+    for (size_t i = 0; i < COUNT_OF(taken); i++)
+        if (strcmp(name, taken[i]) == 0)
+            return format_string("label:%s", name);
+    return TAKE(name);
+}
+
+static void add_code_fields(field_list *fields, const struct histogram *histogram)
+{
+    key_set keys = histogram->sites.keys;
+    bool by_ip = keys & KEY_BIT(KEY_IP), by_func = keys & KEY_BIT(KEY_FUNC);
+    const struct {
+        bool wanted;
+        const char *name;
+        __typeof__(fields->items->value) value;
+    } candidates[] = {
+        {by_func, "ip", by_ip ? ip : range_start},
+        {by_func, "func", func},
+        {by_ip, "offset", offset},
+        {by_func && !by_ip && histogram->profile->has_stacks, "inlined", inlined},
+        {keys & KEY_BIT(KEY_MODULE), "module", module},
+        {keys & KEY_BIT(KEY_LINE), "line", line},
+    };
+    for (size_t i = 0; i < COUNT_OF(candidates); i++)
+        if (candidates[i].wanted)
+            array_push(fields, (struct field){copy_string(candidates[i].name), NULL, candidates[i].value});
+}
+
+field_list fields_of(const struct histogram *histogram)
+{
+    field_list fields = {0};
+    array_each (key, &histogram->label_keys) {
+        array_push(&fields, (struct field){label_field_name(key), key, label});
+        if (key->key == KEY_MEM)
+            array_push(&fields, (struct field){copy_string("data_src"), key, data_source});
+    }
+    add_code_fields(&fields, histogram);
+    return fields;
+}
+
+void fields_free(field_list *fields)
+{
+    array_each (field, fields)
+        free(field->name);
+    array_free(fields);
+}
+
+void fields_add_members(const field_list *fields, const struct histogram *histogram,
+                        const struct histogram_row *row, json_t *object)
+{
+    array_each (field, fields) {
+        json_t *value = field->value(histogram, row, field->key);
+        if (value)
+            json_object_set_new(object, field->name, value);
+    }
+}
+
+void fields_put_csv_header(const field_list *fields, FILE *out)
+{
+    array_each (field, fields) {
+        putc(',', out);
+        put_csv_field(field->name, out);
+    }
+    putc('\n', out);
+}
+
+void fields_put_csv_row(const field_list *fields, const struct histogram *histogram,
+                        const struct histogram_row *row, FILE *out)
+{
+    array_each (field, fields) {
+        json_auto_t *value = field->value(histogram, row, field->key);
+        putc(',', out);
+        if (json_is_string(value))
+            put_csv_field(json_string_value(value), out);
+        else if (value && !json_is_null(value))
+            put_json(json_incref(value), out);
+    }
+    putc('\n', out);
+}

@@ -1,0 +1,27 @@
+// A row's keys as named, typed values: the members in JSON, and the columns in CSV.
+#pragma once
+
+#include <jansson.h>
+
+#include "profile/histogram.h"
+
+struct field {
+    char *name;
+    const struct named_key *key; // for a label
+    // NULL leaves the member out of this row.
+    json_t *(*value)(const struct histogram *, const struct histogram_row *, const struct named_key *);
+};
+
+typedef ARRAY(struct field) field_list;
+
+field_list fields_of(const struct histogram *histogram);
+void fields_free(field_list *fields);
+#define SCOPED_FIELDS SCOPED(fields_free)
+
+void fields_add_members(const field_list *fields, const struct histogram *histogram,
+                        const struct histogram_row *row, json_t *object);
+
+// Each prints its fields with a comma before each, and ends the line.
+void fields_put_csv_header(const field_list *fields, FILE *out);
+void fields_put_csv_row(const field_list *fields, const struct histogram *histogram,
+                        const struct histogram_row *row, FILE *out);

@@ -1,0 +1,39 @@
+#include "report/format.h"
+
+#include "base/error.h"
+#include "base/spelling.h"
+
+static const struct format formats[] = {
+    {.name = "table", .print = table_print},
+    {.name = "json", .extensions = {".json"}, .print = json_print},
+    {.name = "csv", .extensions = {".csv"}, .print = csv_print, .lacks_accounting = true},
+};
+
+const struct format *format_default(void)
+{
+    return &formats[0];
+}
+
+const struct format *format_find(const char *name)
+{
+    const char *names[COUNT_OF(formats)];
+    for (size_t i = 0; i < COUNT_OF(formats); i++) {
+        if (strcasecmp(name, formats[i].name) == 0)
+            return &formats[i];
+        names[i] = formats[i].name;
+    }
+    SCOPED_MEMORY char *advice = spelling_advice(name, names, COUNT_OF(names));
+    fail_usage("--format: unknown format '%s'; %s", name, advice);
+    return NULL;
+}
+
+const struct format *format_for_path(const char *path)
+{
+    size_t length = strlen(path);
+    for (size_t i = 0; i < COUNT_OF(formats); i++)
+        for (const char *const *extension = formats[i].extensions; *extension; extension++)
+            if (length >= strlen(*extension) &&
+                strcasecmp(path + length - strlen(*extension), *extension) == 0)
+                return &formats[i];
+    return format_default();
+}

@@ -1,0 +1,32 @@
+// The formats that --format takes. A new one is a file with its print function, and a line in format.c.
+#pragma once
+
+#include "report/view.h"
+
+// What a format is asked to print.
+struct report {
+    const struct view *view;
+    const struct profile *profile;
+    key_list keys; // those of --by, or the default; the profile has them all
+};
+
+struct format {
+    const char *name;
+    const char *extensions[5];
+    bool (*print)(const struct report *report, FILE *out);
+    key_set needed_keys; // to record, beyond those of --by
+    bool shows_stacks;
+    bool lacks_accounting; // so that goes to standard error
+};
+
+const struct format *format_default(void);
+
+// A usage error if there is none of that name.
+const struct format *format_find(const char *name);
+
+// By the extension; the default if that says nothing.
+const struct format *format_for_path(const char *path);
+
+bool table_print(const struct report *report, FILE *out);
+bool json_print(const struct report *report, FILE *out);
+bool csv_print(const struct report *report, FILE *out);

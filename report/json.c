@@ -1,0 +1,81 @@
+#include "report/escape.h"
+#include "report/fields.h"
+#include "report/format.h"
+#include "report/json_rows.h"
+#include "report/sections.h"
+#include "report/summary.h"
+
+static json_t *count_of(struct value value)
+{
+    return json_integer((json_int_t)value.count);
+}
+
+static json_t *weight_of(struct value value)
+{
+    return json_integer((json_int_t)value.weight);
+}
+
+static json_t *latency_of(struct value value)
+{
+    return value.count ? json_real(value_mean_latency(value)) : json_null();
+}
+
+static json_t *per_event(const struct histogram *histogram, const struct value *values,
+                         json_t *(*pick)(struct value))
+{
+    json_t *array = json_array();
+    for (size_t event = 0; event < histogram->profile->events.count; event++)
+        json_array_append_new(array, pick(values[event]));
+    return array;
+}
+
+static json_t *row_json(const struct histogram *histogram, const field_list *fields,
+                        const struct histogram_row *row)
+{
+    json_t *object = json_object();
+    const struct value *self = histogram_self(histogram, row);
+    json_object_set_new(object, "counts", per_event(histogram, self, count_of));
+    json_object_set_new(object, "weights", per_event(histogram, self, weight_of));
+    if (histogram->has_inclusive) {
+        const struct value *inclusive = histogram_inclusive(histogram, row);
+        json_object_set_new(object, "inclusive", per_event(histogram, inclusive, count_of));
+        json_object_set_new(object, "inclusive_weights", per_event(histogram, inclusive, weight_of));
+    }
+    if (histogram->keys & KEY_BIT(KEY_MEM))
+        json_object_set_new(object, "latency", per_event(histogram, self, latency_of));
+    fields_add_members(fields, histogram, row, object);
+    return object;
+}
+
+// What -n and --cum left out, so that the counts still add up; NULL if nothing.
+static json_t *omitted_json(const struct histogram *histogram, const section_list *sections)
+{
+    size_t rows = 0, event_count = histogram->profile->events.count;
+    SCOPED_MEMORY struct value *sums = allocate(event_count, sizeof *sums);
+    array_each (section, sections) {
+        size_t count = section->count - section->shown;
+        rows += count;
+        for (size_t event = 0; event < event_count; event++)
+            value_add(&sums[event], rows_total(histogram, section->rows + section->shown, count, event));
+    }
+    return rows ? json_pack("{sI so}", "rows", (json_int_t)rows, "counts",
+                            per_event(histogram, sums, count_of))
+                : NULL;
+}
+
+bool json_print(const struct report *report, FILE *out)
+{
+    SCOPED_HISTOGRAM struct histogram *histogram =
+        histogram_new(report->profile, &report->keys, report->view->order);
+    SCOPED_ARRAY section_list sections = sections_of(histogram, report->view, ALL_ROWS);
+    SCOPED_FIELDS field_list fields = fields_of(histogram);
+    json_t *head = summary_json(report->profile), *omitted = omitted_json(histogram, &sections);
+    if (omitted)
+        json_object_set_new(head, "omitted", omitted);
+    struct json_rows rows = json_rows_begin(head, out);
+    array_each (section, &sections)
+        for (size_t i = 0; i < section->shown; i++)
+            json_rows_put(&rows, row_json(histogram, &fields, &section->rows[i]));
+    json_rows_end(&rows);
+    return true;
+}

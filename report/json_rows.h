@@ -1,0 +1,15 @@
+// A JSON object whose last member, "rows", is written a row at a time and never held in memory.
+#pragma once
+
+#include <jansson.h>
+#include <stdio.h>
+
+struct json_rows {
+    FILE *out;
+    size_t count;
+};
+
+// These release `head`, the object's other members, and `row`.
+struct json_rows json_rows_begin(json_t *head, FILE *out);
+void json_rows_put(struct json_rows *rows, json_t *row);
+void json_rows_end(struct json_rows *rows);

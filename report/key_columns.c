@@ -1,0 +1,112 @@
+#include "report/key_columns.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "report/names.h"
+
+enum {
+    ADDRESS_WIDTH = 18,
+    WIDEST_COLUMN = 72 // one long name must not push every row off the screen
+};
+
+static void add_column(struct key_columns *columns, const char *title, enum key key,
+                       const struct named_key *label)
+{
+    array_push(&columns->columns,
+               (struct key_column){title, key, label, key == KEY_IP ? ADDRESS_WIDTH : strlen(title)});
+}
+
+struct key_columns key_columns_of(const struct histogram *histogram)
+{
+    struct key_columns columns = {.histogram = histogram};
+    key_set keys = histogram->sites.keys;
+    array_each (label, &histogram->label_keys)
+        add_column(&columns, label->name, label->key, label);
+    if (keys & KEY_BIT(KEY_IP))
+        add_column(&columns, "code addr", KEY_IP, NULL);
+    if (keys & KEY_BIT(KEY_FUNC))
+        add_column(&columns, "symbol", KEY_FUNC, NULL);
+    if (histogram->keys & KEY_BIT(KEY_MODULE))
+        add_column(&columns, "module", KEY_MODULE, NULL);
+    if (keys & KEY_BIT(KEY_LINE))
+        add_column(&columns, "line", KEY_LINE, NULL);
+    return columns;
+}
+
+void key_columns_free(struct key_columns *columns)
+{
+    array_free(&columns->columns);
+}
+
+static char *raw_cell(const struct histogram *histogram, const struct key_column *column,
+                      const struct histogram_row *row)
+{
+    const struct profile *profile = histogram->profile;
+    const struct site *site = sites_get(&histogram->sites, row->site);
+    if (column->label)
+        return label_text(profile, column->key, histogram_label(histogram, row, column->label));
+    if (column->key == KEY_FUNC)
+        return site_symbol(&histogram->sites, site);
+    if (column->key == KEY_LINE)
+        return site_line(profile, site) ?: copy_string("[unknown]");
+    if (site->module == NO_MODULE)
+        return NULL;
+    if (column->key == KEY_IP)
+        return format_string("0x%016" PRIx64, shown_address(profile, site->module, site->address));
+    return copy_string(profile_string(profile, profile_module(profile, site->module)->path));
+}
+
+static char *cell(const struct key_columns *columns, const struct key_column *column,
+                  const struct histogram_row *row)
+{
+    SCOPED_MEMORY char *raw = row ? raw_cell(columns->histogram, column, row) : copy_string(column->title);
+    return text_printable(raw && *raw ? raw : "-");
+}
+
+static size_t character_count(const char *utf8)
+{
+    size_t count = 0;
+    for (; *utf8; utf8++)
+        count += (*utf8 & 0xc0) != 0x80;
+    return count;
+}
+
+static bool aligns_right(const struct key_column *column)
+{
+    return KEY_BIT(column->key) &
+           (KEY_BIT(KEY_IP) | KEY_BIT(KEY_PID) | KEY_BIT(KEY_TID) | KEY_BIT(KEY_UID) | KEY_BIT(KEY_CPU) |
+            KEY_BIT(KEY_TIME) | KEY_BIT(KEY_ADDR) | KEY_BIT(KEY_PAGE));
+}
+
+static bool needs_padding(const struct key_columns *columns, const struct key_column *column)
+{
+    return aligns_right(column) || column + 1 < columns->columns.items + columns->columns.count;
+}
+
+void key_columns_fit(struct key_columns *columns, const struct histogram_row *row)
+{
+    array_each (column, &columns->columns) {
+        if (column->key == KEY_IP || !needs_padding(columns, column))
+            continue;
+        SCOPED_MEMORY char *text = cell(columns, column, row);
+        size_t width = character_count(text);
+        if (width > column->width && width <= WIDEST_COLUMN)
+            column->width = width;
+    }
+}
+
+void key_columns_print(const struct key_columns *columns, const struct histogram_row *row, FILE *out)
+{
+    array_each (column, &columns->columns) {
+        SCOPED_MEMORY char *text = cell(columns, column, row);
+        size_t width = character_count(text);
+        int padding =
+            width < column->width && needs_padding(columns, column) ? (int)(column->width - width) : 0;
+        if (aligns_right(column))
+            fprintf(out, " %*s%s", padding, "", text);
+        else
+            fprintf(out, " %s%*s", text, padding, "");
+    }
+    putc('\n', out);
+}

@@ -1,0 +1,27 @@
+// The right-hand part of a table, where a row's keys are: labels first, then code.
+#pragma once
+
+#include <stdio.h>
+
+#include "profile/histogram.h"
+
+struct key_column {
+    const char *title;
+    enum key key;
+    const struct named_key *label; // NULL for code
+    size_t width;
+};
+
+struct key_columns {
+    const struct histogram *histogram;
+    ARRAY(struct key_column) columns;
+};
+
+struct key_columns key_columns_of(const struct histogram *histogram);
+void key_columns_free(struct key_columns *columns);
+
+// Widens the columns to hold the row.
+void key_columns_fit(struct key_columns *columns, const struct histogram_row *row);
+
+// Prints the row's keys, or the titles for NULL, and ends the line.
+void key_columns_print(const struct key_columns *columns, const struct histogram_row *row, FILE *out);

@@ -1,0 +1,21 @@
+// The rows that -n and --cum leave. Per-CPU and per-slice results have a section for each CPU or
+// slice, and the limits apply to each; any other histogram is one section.
+#pragma once
+
+#include "report/view.h"
+
+struct section {
+    const struct histogram_row *rows;
+    size_t count;
+    size_t shown; // the first ones
+};
+
+typedef ARRAY(struct section) section_list;
+
+// The sections share `default_rows`, which applies if the view sets no limit.
+section_list sections_of(const struct histogram *histogram, const struct view *view, uint64_t default_rows);
+
+bool histogram_has_sections(const struct histogram *histogram);
+
+struct value rows_total(const struct histogram *histogram, const struct histogram_row *rows, size_t count,
+                        size_t event);

@@ -1,0 +1,237 @@
+#include "report/summary.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/clock.h"
+#include "report/escape.h"
+
+typedef ARRAY(struct tally) tally_list;
+
+static int largest_first(const void *left, const void *right, void *profile)
+{
+    const struct tally *a = left, *b = right;
+    return COMPARE(b->count, a->count) ?: profile_compare_strings(profile, a->reason, b->reason);
+}
+
+static tally_list sorted_tallies(const struct profile *profile, const struct profile_event *event,
+                                 enum tally_kind kind)
+{
+    tally_list tallies = {0};
+    array_each (tally, &event->tallies[kind])
+        array_push(&tallies, *tally);
+    if (tallies.count)
+        qsort_r(tallies.items, tallies.count, sizeof(struct tally), largest_first, (void *)profile);
+    return tallies;
+}
+
+// "1994 filtered (idle 1980, target 14)"
+static void print_tallies(const struct profile *profile, const struct profile_event *event,
+                          enum tally_kind kind, const char *word, FILE *out)
+{
+    SCOPED_ARRAY tally_list tallies = sorted_tallies(profile, event, kind);
+    fprintf(out, "%" PRIu64 " %s", profile_tally_total(event, kind), word);
+    array_each (tally, &tallies) {
+        fputs(tally == tallies.items ? " (" : ", ", out);
+        put_printable(profile_string(profile, tally->reason), out);
+        fprintf(out, " %" PRIu64, tally->count);
+    }
+    fputs(tallies.count ? ")" : "", out);
+}
+
+// Rounded down, so that 100% means all.
+static double strict_percent(uint64_t part, uint64_t whole)
+{
+    return part >= whole ? 100 : fmin(floor(percent(part, whole) * 100 + 1e-6) / 100, 99.99);
+}
+
+static double seconds(uint64_t ns)
+{
+    return (double)ns / (double)NS_PER_SECOND;
+}
+
+static const char *level_words(uint32_t levels)
+{
+    static const char *const words[] = {NULL, "user", "kernel", "user+kernel"};
+    return words[levels & (LEVEL_USER | LEVEL_KERNEL)];
+}
+
+static void print_settings(const struct profile *profile, const struct profile_event *event, FILE *out)
+{
+    fputs("# ", out);
+    put_printable(profile_string(profile, event->name), out);
+    if (event->frequency)
+        fprintf(out, " at %" PRIu64 " Hz", event->frequency);
+    else if (event->period)
+        fprintf(out, " at period %" PRIu64, event->period);
+    if (level_words(event->levels))
+        fprintf(out, ", %s", level_words(event->levels));
+    if (profile->duration_ns)
+        fprintf(out, ", %.*f s", seconds(profile->duration_ns) < 0.1 ? 3 : 1, seconds(profile->duration_ns));
+    if (profile->target)
+        fputs(": ", out);
+    put_printable(profile_string(profile, profile->target), out);
+    putc('\n', out);
+}
+
+static uint64_t complete_stacks(const struct profile *profile, const struct profile_event *event)
+{
+    uint64_t complete = 0;
+    for (uint32_t sample = 0; sample < profile_sample_count(profile); sample++)
+        if (!profile_sample(profile, sample)->truncated)
+            complete += profile_values(profile, sample)[event - profile->events.items].count;
+    return complete;
+}
+
+static bool knows_completeness(const struct profile *profile)
+{
+    return profile->has_stacks && !profile->foreign;
+}
+
+static void print_completeness(const struct profile *profile, const struct profile_event *event, FILE *out)
+{
+    fprintf(out, "# %.2f%% of stacks are complete",
+            strict_percent(complete_stacks(profile, event), event->counted));
+    if (event->tallies[TALLY_TRUNCATED].count) {
+        fputs("; ", out);
+        print_tallies(profile, event, TALLY_TRUNCATED, "truncated", out);
+    }
+    putc('\n', out);
+}
+
+static void print_accounting(const struct profile *profile, const struct profile_event *event, FILE *out)
+{
+    fprintf(out, "# %" PRIu64 " seen = %" PRIu64 " counted + ", event->seen, event->counted);
+    print_tallies(profile, event, TALLY_FILTERED, "filtered", out);
+    fputs(" + ", out);
+    print_tallies(profile, event, TALLY_LOST, "lost", out);
+    putc('\n', out);
+    if (event->tallies[TALLY_MISSED].count) {
+        fputs("# ", out);
+        print_tallies(profile, event, TALLY_MISSED, "more missed by the kernel", out);
+        putc('\n', out);
+    }
+    if (event->running_ns < event->enabled_ns)
+        fprintf(out, "# ran %.2f%% of the time, as counters were short; weights are scaled up for that\n",
+                strict_percent(event->running_ns, event->enabled_ns));
+    if (knows_completeness(profile) && event->counted)
+        print_completeness(profile, event, out);
+}
+
+static bool has_reason(const struct profile *profile, enum tally_kind kind, const char *reason)
+{
+    array_each (event, &profile->events)
+        array_each (tally, &event->tallies[kind])
+            if (!reason || strcmp(profile_string(profile, tally->reason), reason) == 0)
+                return true;
+    return false;
+}
+
+// NULL if something was counted.
+static const char *why_empty(const struct profile *profile)
+{
+    // The step that samples got furthest to explains the most, so later steps come first.
+    static const struct {
+        enum tally_kind kind;
+        const char *reason; // NULL for any
+        const char *explanation;
+    } causes[] = {
+        {TALLY_FILTERED, "callers",
+         "no stack holds the function given to --callers; see --by func for the names"},
+        {TALLY_FILTERED, "ignore", "--ignore matched every stack; narrow it"},
+        {TALLY_FILTERED, "focus", "--focus matched no stack; see --by func for the names"},
+        {TALLY_LOST, NULL, "every sample that passed the filters was lost; lower the rate or use fewer keys"},
+        {TALLY_FILTERED, "where", "no sample satisfied --where; loosen it"},
+        {TALLY_FILTERED, "comm", "no sampled task had the name given to --comm; see --by comm for the names"},
+        {TALLY_FILTERED, "uid", "no sampled task belonged to the user given to --uid; see --by uid"},
+        {TALLY_FILTERED, "cgroup", "no sampled task was in the cgroup given to --cgroup; see --by cgroup"},
+        {TALLY_FILTERED, "cpu", "no sample was taken on the CPUs given to -C; see --by cpu"},
+        {TALLY_FILTERED, "level", "no sample was at the level asked for; leave out -u or -k"},
+        {TALLY_FILTERED, "target",
+         "the target was never running when a sample was taken; sample for longer or faster"},
+        {TALLY_FILTERED, "idle",
+         "the CPUs were idle at every sample; sample for longer or faster, or add --idle"},
+        {TALLY_FILTERED, NULL, "the filters removed every sample; loosen them"},
+        {TALLY_MISSED, NULL, "the kernel throttled or skipped every sample; lower the rate"},
+    };
+    array_each (event, &profile->events) {
+        if (event->counted)
+            return NULL;
+        if (event->enabled_ns && !event->running_ns)
+            return "the event never got a counter; stop other profilers or ask for fewer events";
+    }
+    for (size_t i = 0; i < COUNT_OF(causes); i++)
+        if (has_reason(profile, causes[i].kind, causes[i].reason))
+            return causes[i].explanation;
+    return "the event did not occur often enough for one sample; sample for longer, raise -F or lower -c";
+}
+
+void summary_print(const struct profile *profile, FILE *out)
+{
+    array_each (event, &profile->events) {
+        print_settings(profile, event, out);
+        print_accounting(profile, event, out);
+    }
+    if (!profile_sample_count(profile) && why_empty(profile))
+        fprintf(out, "# no samples: %s\n", why_empty(profile));
+}
+
+static json_t *tallies_json(const struct profile *profile, const struct profile_event *event,
+                            enum tally_kind kind)
+{
+    SCOPED_ARRAY tally_list tallies = sorted_tallies(profile, event, kind);
+    json_t *object = json_object();
+    array_each (tally, &tallies) {
+        json_auto_t *reason = json_text(profile_string(profile, tally->reason));
+        json_object_set_new(object, json_string_value(reason), json_integer((json_int_t)tally->count));
+    }
+    return object;
+}
+
+static void set_nonzero(json_t *object, const char *name, uint64_t number)
+{
+    if (number)
+        json_object_set_new(object, name, json_integer((json_int_t)number));
+}
+
+static void set_nonempty(json_t *object, const char *name, const char *text)
+{
+    if (text && *text)
+        json_object_set_new(object, name, json_text(text));
+}
+
+static json_t *event_json(const struct profile *profile, const struct profile_event *event)
+{
+    json_t *object = json_pack("{so sI sI so so so}", "name", json_text(profile_string(profile, event->name)),
+                               "seen", (json_int_t)event->seen, "counted", (json_int_t)event->counted,
+                               "filtered", tallies_json(profile, event, TALLY_FILTERED), "lost",
+                               tallies_json(profile, event, TALLY_LOST), "missed",
+                               tallies_json(profile, event, TALLY_MISSED));
+    if (knows_completeness(profile)) {
+        json_object_set_new(object, "complete", json_integer((json_int_t)complete_stacks(profile, event)));
+        json_object_set_new(object, "truncated", tallies_json(profile, event, TALLY_TRUNCATED));
+    }
+    set_nonempty(object, "unit", profile_string(profile, event->unit));
+    set_nonzero(object, "frequency", event->frequency);
+    set_nonzero(object, "period", event->period);
+    set_nonempty(object, "levels", level_words(event->levels));
+    if (event->running_ns < event->enabled_ns)
+        json_object_set_new(object, "running",
+                            json_real(strict_percent(event->running_ns, event->enabled_ns)));
+    return object;
+}
+
+json_t *summary_json(const struct profile *profile)
+{
+    json_t *summary = json_pack("{si}", "version", 1), *events = json_array();
+    set_nonempty(summary, "target", profile_string(profile, profile->target));
+    set_nonempty(summary, "host", profile_string(profile, profile->host));
+    if (profile->duration_ns)
+        json_object_set_new(summary, "duration", json_real(seconds(profile->duration_ns)));
+    array_each (event, &profile->events)
+        json_array_append_new(events, event_json(profile, event));
+    json_object_set_new(summary, "events", events);
+    if (!profile_sample_count(profile))
+        set_nonempty(summary, "empty", why_empty(profile));
+    return summary;
+}

@@ -1,0 +1,149 @@
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "report/escape.h"
+#include "report/format.h"
+#include "report/key_columns.h"
+#include "report/names.h"
+#include "report/sections.h"
+#include "report/summary.h"
+
+enum {
+    COLUMN_WIDTH = 8, // with the space before it
+};
+
+struct column_group {
+    int count_width;
+    uint64_t total;                     // weight, of the profile
+    uint64_t section_total, cumulative; // and of the section being printed
+};
+
+struct table {
+    const struct histogram *histogram;
+    struct key_columns keys;
+    struct column_group *groups; // by event
+    size_t event_count;
+    FILE *out;
+};
+
+static bool has_latency(const struct table *table)
+{
+    return table->histogram->keys & KEY_BIT(KEY_MEM);
+}
+
+static void measure(struct table *table, const section_list *sections)
+{
+    const struct histogram *histogram = table->histogram;
+    for (size_t event = 0; event < table->event_count; event++) {
+        struct value total = rows_total(histogram, histogram->rows.items, histogram->rows.count, event);
+        int digits = snprintf(NULL, 0, "%" PRIu64, total.count);
+        table->groups[event].count_width = digits < COLUMN_WIDTH ? COLUMN_WIDTH : digits + 1;
+        table->groups[event].total = total.weight;
+    }
+    array_each (section, sections)
+        for (size_t i = 0; i < section->shown; i++)
+            key_columns_fit(&table->keys, &section->rows[i]);
+}
+
+static void print_event_names(const struct table *table)
+{
+    const struct profile *profile = table->histogram->profile;
+    putc('#', table->out);
+    for (size_t event = 0; event < table->event_count; event++) {
+        SCOPED_MEMORY char *name = text_printable(profile_string(profile, profile->events.items[event].name));
+        int width = table->groups[event].count_width - !event +
+                    COLUMN_WIDTH * (2 + table->histogram->has_inclusive + has_latency(table));
+        fprintf(table->out, " %*s", width - 1, name);
+    }
+    putc('\n', table->out);
+}
+
+static void print_titles(const struct table *table)
+{
+    if (table->event_count > 1)
+        print_event_names(table);
+    putc('#', table->out);
+    for (size_t event = 0; event < table->event_count; event++)
+        fprintf(table->out, "%*s   %%self    %%cum%s%s", table->groups[event].count_width - !event, "counts",
+                table->histogram->has_inclusive ? "   %incl" : "", has_latency(table) ? " latency" : "");
+    key_columns_print(&table->keys, NULL, table->out);
+}
+
+static void print_row(struct table *table, const struct histogram_row *row)
+{
+    for (size_t event = 0; event < table->event_count; event++) {
+        struct column_group *group = &table->groups[event];
+        struct value self = histogram_self(table->histogram, row)[event];
+        group->cumulative += self.weight;
+        fprintf(table->out, "%*" PRIu64 " %6.2f%% %6.2f%%", group->count_width, self.count,
+                percent(self.weight, group->section_total), percent(group->cumulative, group->section_total));
+        if (table->histogram->has_inclusive)
+            fprintf(table->out, " %6.2f%%",
+                    percent(histogram_inclusive(table->histogram, row)[event].weight, group->section_total));
+        if (has_latency(table))
+            fprintf(table->out, " %7.1f", value_mean_latency(self));
+    }
+    key_columns_print(&table->keys, row, table->out);
+}
+
+// "12 samples (0.60%)", for each event.
+static void print_amounts(const struct table *table, const struct histogram_row *rows, size_t count,
+                          bool of_section)
+{
+    for (size_t event = 0; event < table->event_count; event++) {
+        const struct column_group *group = &table->groups[event];
+        struct value sum = rows_total(table->histogram, rows, count, event);
+        fprintf(table->out, "%s%" PRIu64 " sample%s (%.2f%%)", event ? ", " : "", sum.count,
+                sum.count == 1 ? "" : "s",
+                percent(sum.weight, of_section ? group->section_total : group->total));
+    }
+}
+
+static void print_section_title(const struct table *table, const struct section *section)
+{
+    const struct histogram *histogram = table->histogram;
+    const struct named_key *key = histogram->ordering_key;
+    SCOPED_MEMORY char *text =
+        label_text(histogram->profile, key->key, histogram_label(histogram, section->rows, key));
+    fprintf(table->out, "#\n# %s ", key->name);
+    put_printable(text ?: "-", table->out);
+    fputs(": ", table->out);
+    print_amounts(table, section->rows, section->count, false);
+    fputs(", of which\n", table->out);
+}
+
+static void print_section(struct table *table, const struct section *section)
+{
+    for (size_t event = 0; event < table->event_count; event++) {
+        table->groups[event].section_total =
+            rows_total(table->histogram, section->rows, section->count, event).weight;
+        table->groups[event].cumulative = 0;
+    }
+    if (histogram_has_sections(table->histogram))
+        print_section_title(table, section);
+    for (size_t i = 0; i < section->shown; i++)
+        print_row(table, &section->rows[i]);
+    size_t left_out = section->count - section->shown;
+    if (left_out) {
+        fprintf(table->out, "# %zu more row%s with ", left_out, left_out == 1 ? "" : "s");
+        print_amounts(table, section->rows + section->shown, left_out, true);
+        fputs("; -n 0 prints all\n", table->out);
+    }
+}
+
+bool table_print(const struct report *report, FILE *out)
+{
+    summary_print(report->profile, out);
+    SCOPED_HISTOGRAM struct histogram *histogram =
+        histogram_new(report->profile, &report->keys, report->view->order);
+    SCOPED_ARRAY section_list sections = sections_of(histogram, report->view, DEFAULT_TABLE_ROWS);
+    SCOPED_MEMORY struct column_group *groups = allocate(report->profile->events.count, sizeof *groups);
+    struct table table = {histogram, key_columns_of(histogram), groups, report->profile->events.count, out};
+    measure(&table, &sections);
+    if (sections.count)
+        print_titles(&table);
+    array_each (section, &sections)
+        print_section(&table, section);
+    key_columns_free(&table.keys);
+    return true;
+}
