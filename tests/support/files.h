@@ -1,0 +1,22 @@
+// Paths and files for tests. A failure fails the test.
+#pragma once
+
+#include <stddef.h>
+
+// Absolute, and without symbolic links, so they compare equal to the modules in a report.
+const char *build_path(const char *relative);
+const char *ktally_path(void);
+const char *workload(const char *name);
+
+// A new empty folder, removed with its contents when the test ends; and a path in such a folder.
+const char *temp_folder(void);
+const char *temp_path(const char *name);
+
+// The content is followed by a zero byte. `size` may be NULL.
+char *read_file(const char *path, size_t *size);
+char *read_descriptor(int fd, size_t *size);
+
+// These write in place: an existing file keeps its inode.
+void write_file(const char *path, const void *bytes, size_t size);
+void write_text(const char *path, const char *content);
+void copy_program(const char *from, const char *to);

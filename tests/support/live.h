@@ -1,0 +1,8 @@
+// The whole support library, for tests that run ktally.
+#pragma once
+
+#include "tests/support/files.h"
+#include "tests/support/machine.h"
+#include "tests/support/process.h"
+#include "tests/support/report.h"
+#include "tests/support/test.h"

@@ -1,0 +1,47 @@
+// ktally's JSON reports. Reading one always checks that every sample is accounted for.
+#pragma once
+
+#include <jansson.h>
+#include <stdint.h>
+
+#include "tests/support/process.h"
+
+// Any JSON text.
+json_t *parse_json(const char *json);
+
+// For each event, seen = counted + filtered + lost, and the rows add up to counted.
+json_t *parse_report(const char *json);
+
+// The report of a ktally that exits with status 0.
+json_t *report_of(struct process *ktally);
+
+// Runs `ktally --format json ARGUMENT...`.
+#define profile_json(...) report_of(run_ktally("--format", "json", __VA_ARGS__))
+
+// A number of the first event: "seen", "counted", a total such as "lost", or one reason such as
+// "filtered.idle", which is 0 when absent.
+uint64_t event_number(const json_t *report, const char *name);
+uint64_t event_number_at(const json_t *report, size_t event, const char *name);
+
+// A row's member as text: numbers in decimal, null as "null". It must exist.
+const char *row_text(const json_t *row, const char *member);
+uint64_t row_count(const json_t *row);
+
+// Conditions are pairs of a member and its text, in which * stands for anything:
+// `count_where(report, "func", "spin", "module", "*/libc.so.6")`. Counts are the first event's.
+json_t *rows_where_args(const json_t *report, const char *const *conditions);
+uint64_t count_where_args(const json_t *report, const char *const *conditions);
+double share_where_args(const json_t *report, const char *const *conditions);
+#define rows_where(report, ...) rows_where_args(report, ARGS(__VA_ARGS__))
+#define count_where(report, ...) count_where_args(report, ARGS(__VA_ARGS__))
+#define share_where(report, ...) share_where_args(report, ARGS(__VA_ARGS__)) // percent of counted
+
+// Like assert_between, but a failure shows the report.
+#define assert_share(report, low, high, ...)                                                                 \
+    assert_in_report(report, share_where(report, __VA_ARGS__), low, high)
+#define assert_count(report, low, high, ...)                                                                 \
+    assert_in_report(report, count_where(report, __VA_ARGS__), low, high)
+#define assert_in_report(report, value, low, high)                                                           \
+    assert_in_report_at(__FILE__, __LINE__, report, #value, (double)(value), (double)(low), (double)(high))
+void assert_in_report_at(const char *file, int line, const json_t *report, const char *name, double value,
+                         double low, double high);

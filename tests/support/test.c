@@ -1,0 +1,71 @@
+#include "tests/support/test.h"
+
+#include <stdio.h>
+
+#include "base/array.h"
+
+struct deferred {
+    void (*release)(void *);
+    void *object;
+};
+
+static ARRAY(struct deferred) deferred;
+
+void prepare_tests(int argc, char **argv)
+{
+    setvbuf(stdout, NULL, _IOLBF, 0);
+    if (argc > 1 && *argv[1])
+        cmocka_set_test_filter(argv[1]);
+}
+
+void *defer(void (*release)(void *), void *object)
+{
+    array_push(&deferred, (struct deferred){release, object});
+    return object;
+}
+
+int release_deferred(void **state __attribute__((unused)))
+{
+    while (deferred.count) {
+        struct deferred last = deferred.items[--deferred.count];
+        last.release(last.object);
+    }
+    array_free(&deferred);
+    return 0;
+}
+
+char *text(const char *format, ...)
+{
+    char *result;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&result, format, arguments);
+    va_end(arguments);
+    if (length < 0)
+        out_of_memory();
+    return defer(free, result);
+}
+
+void fail_test_at(const char *file, int line, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    vfprintf(stderr, format, arguments);
+    va_end(arguments);
+    fputc('\n', stderr);
+    _fail(file, line);
+    abort();
+}
+
+void assert_between_at(const char *file, int line, const char *name, double value, double low, double high)
+{
+    if (!(value >= low && value <= high))
+        fail_test_at(file, line, "%s is %.10g, outside %.10g to %.10g", name, value, low, high);
+}
+
+void assert_contains_at(const char *file, int line, const char *whole, const char *part, bool wanted)
+{
+    if (!whole || (strstr(whole, part) != NULL) != wanted)
+        fail_test_at(file, line, "'%s' is %s:\n%.4000s", part, wanted ? "missing from" : "not wanted in",
+                     whole ?: "(null)");
+}
