@@ -1,0 +1,11 @@
+// Finds the files that hold what was stripped from a program. Each function returns NULL if there is none.
+#pragma once
+
+#include "symbols/elf_file.h"
+
+// By .gnu_debuglink, then by build ID; under `root_fd` (unless it is -1), then under our own root.
+// `path` is the program's name there.
+struct elf_file *debug_file_open(const struct elf_file *program, const char *path, int root_fd);
+
+// MiniDebugInfo: the compressed symbol table in .gnu_debugdata.
+struct elf_file *debug_file_open_embedded(const struct elf_file *program);

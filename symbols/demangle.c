@@ -1,0 +1,52 @@
+#include "symbols/demangle.h"
+
+#include <libiberty/demangle.h>
+#include <setjmp.h>
+#include <stdbool.h>
+#include <string.h>
+
+#include "base/cleanup.h"
+#include "base/memory.h"
+
+enum {
+    DEMANGLED_LIMIT = 64 << 10
+};
+
+struct demangled {
+    jmp_buf too_long;
+    size_t length;
+    char text[DEMANGLED_LIMIT];
+};
+
+typedef int demangler(const char *name, int options, demangle_callbackref append, void *result);
+
+// Back-references let a short name expand exponentially, and a jump is the only way to stop libiberty.
+static void append(const char *text, size_t length, void *opaque)
+{
+    struct demangled *result = opaque;
+    if (length > sizeof result->text - result->length)
+        longjmp(result->too_long, 1);
+    memcpy(result->text + result->length, text, length);
+    result->length += length;
+}
+
+static bool run(demangler *language, const char *name, struct demangled *result)
+{
+    result->length = 0;
+    if (setjmp(result->too_long))
+        return false;
+    return language(name, DMGL_PARAMS | DMGL_ANSI, append, result) && result->length;
+}
+
+char *demangle(const char *name)
+{
+    if (name[0] != '_' || (name[1] != 'Z' && name[1] != 'R'))
+        return copy_string(name);
+    size_t length = strcspn(name, "@");
+    SCOPED_MEMORY char *mangled = format_string("%.*s", (int)length, name);
+    SCOPED_MEMORY struct demangled *result = reallocate(NULL, 1, sizeof *result);
+    // Rust goes first, because its older names are also valid C++.
+    if (!run(rust_demangle_callback, mangled, result) && !run(cplus_demangle_v3_callback, mangled, result))
+        return copy_string(name);
+    return format_string("%.*s%s", (int)result->length, result->text, name + length);
+}

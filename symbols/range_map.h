@@ -1,0 +1,27 @@
+// Address ranges that may overlap, where the one added later wins. Zeroed is empty.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/array.h"
+
+struct range {
+    uint64_t start;
+    uint32_t size;
+    uint32_t value;
+    uint32_t shown_from, shown_to; // the part that no later range hides, as distances from start
+};
+
+struct range_map {
+    ARRAY(struct range) ranges;
+};
+
+// An empty range is ignored, and so is one of 4 GiB or more, or one that wraps.
+void range_map_add(struct range_map *map, uint64_t start, uint64_t size, uint32_t value);
+
+// Must come between adding and finding. Linear where the ranges were added in order.
+void range_map_settle(struct range_map *map);
+
+const struct range *range_map_find(const struct range_map *map, uint64_t address);
+void range_map_free(struct range_map *map);

@@ -1,0 +1,168 @@
+#include "symbols/symbol_file.h"
+
+#include "symbols/code_checksum.h"
+#include "symbols/debug_file.h"
+#include "symbols/frame_ranges.h"
+#include "symbols/plt_names.h"
+
+struct symbol_file {
+    segment_list code;
+    struct range_map ranges; // each value is a name, or NO_NAME
+    struct name_tables names;
+    uint32_t checksum;
+    char build_id[BUILD_ID_TEXT_SIZE];
+};
+
+static void read_stripped_symbols(struct symbol_list *list, const struct elf_file *program, const char *path,
+                                  int root_fd)
+{
+    SCOPED_ELF_FILE struct elf_file *separate = debug_file_open(program, path, root_fd);
+    if (separate)
+        symbol_list_read(list, program, separate, SHT_SYMTAB);
+    if (separate && elf_file_changed(separate))
+        list->symbols.count = 0;
+    if (list->symbols.count)
+        return;
+    SCOPED_ELF_FILE struct elf_file *embedded = debug_file_open_embedded(program);
+    if (embedded)
+        symbol_list_read(list, program, embedded, SHT_SYMTAB);
+}
+
+static void read_symbols(struct symbol_list *list, const struct elf_file *program, const char *path,
+                         int root_fd)
+{
+    symbol_list_read(list, program, program, SHT_SYMTAB);
+    if (!list->symbols.count)
+        read_stripped_symbols(list, program, path, root_fd);
+    symbol_list_read(list, program, program, SHT_DYNSYM);
+    symbol_list_sort(list);
+    plt_names_add(list, program);
+    symbol_list_sort(list);
+}
+
+static void drop_aliases(struct symbol_list *list)
+{
+    struct listed_symbol *kept = NULL;
+    array_each (symbol, &list->symbols) {
+        if (!kept || kept->start != symbol->start || kept->size != symbol->size) {
+            kept = kept ? kept + 1 : symbol;
+            *kept = *symbol;
+        } else if (symbol_list_prefers(list, symbol, kept)) {
+            *kept = *symbol;
+        }
+    }
+    list->symbols.count = kept ? (size_t)(kept + 1 - list->symbols.items) : 0;
+}
+
+// A function of unstated size gets the .eh_frame range that begins with it, up to the next symbol.
+// Without such a range, only its first instruction is known to be its own.
+static uint64_t inferred_size(const struct symbol_list *list, size_t index, const struct range_map *frames)
+{
+    uint64_t start = list->symbols.items[index].start;
+    const struct range *frame = range_map_find(frames, start);
+    uint64_t size = frame && frame->start == start ? frame->size : 1;
+    if (index + 1 < list->symbols.count && list->symbols.items[index + 1].start - start < size)
+        return list->symbols.items[index + 1].start - start;
+    return size;
+}
+
+// Lays the symbols over the .eh_frame ranges, and nested symbols over those around them.
+static void add_symbols(struct range_map *ranges, struct symbol_list *list)
+{
+    uint64_t covered_to = 0;
+    for (size_t index = 0; index < list->symbols.count; index++) {
+        struct listed_symbol *symbol = &list->symbols.items[index];
+        if (!symbol->size && symbol->start >= covered_to)
+            symbol->size = (uint32_t)inferred_size(list, index, ranges);
+        if (symbol->start + symbol->size > covered_to)
+            covered_to = symbol->start + symbol->size;
+    }
+    array_each (symbol, &list->symbols)
+        range_map_add(ranges, symbol->start, symbol->size, symbol->name);
+    array_free(&list->symbols);
+    range_map_settle(ranges);
+}
+
+static void keep_used_names(struct symbol_file *file, struct name_tables *names)
+{
+    file->names.count = names->count;
+    array_each (range, &file->ranges.ranges) {
+        uint32_t table = range->value >> NAME_OFFSET_BITS;
+        if (range->value != NO_NAME && names->tables[table].text) {
+            file->names.tables[table] = names->tables[table];
+            names->tables[table].text = NULL;
+        }
+    }
+}
+
+struct symbol_file *symbol_file_load(int fd, const char *path, int root_fd)
+{
+    SCOPED_ELF_FILE struct elf_file *program = elf_file_open(fd);
+    if (!program || !program->code.count)
+        return NULL;
+    struct symbol_file *file = allocate(1, sizeof *file);
+    file->checksum = code_checksum(program);
+    memcpy(file->build_id, program->build_id, sizeof file->build_id);
+    array_each (segment, &program->code)
+        array_push(&file->code, *segment);
+    frame_ranges_from_eh_frame(program, &file->ranges, NO_NAME);
+    range_map_settle(&file->ranges);
+
+    SCOPED(symbol_list_free) struct symbol_list list = {0};
+    read_symbols(&list, program, path, root_fd);
+    drop_aliases(&list);
+    add_symbols(&file->ranges, &list);
+    keep_used_names(file, &list.names);
+    if (!elf_file_changed(program))
+        return file;
+    symbol_file_free(file);
+    return NULL;
+}
+
+void symbol_file_free(struct symbol_file *file)
+{
+    if (!file)
+        return;
+    array_free(&file->code);
+    range_map_free(&file->ranges);
+    name_tables_free(&file->names);
+    free(file);
+}
+
+bool symbol_file_address(const struct symbol_file *file, uint64_t offset, uint64_t *address)
+{
+    array_each (segment, &file->code) {
+        if (offset - segment->offset < segment->size) {
+            *address = segment->address + (offset - segment->offset);
+            return true;
+        }
+    }
+    return false;
+}
+
+bool symbol_file_find(const struct symbol_file *file, uint64_t address, struct symbol *symbol)
+{
+    const struct range *range = range_map_find(&file->ranges, address);
+    if (range)
+        *symbol = (struct symbol){name_text(&file->names, range->value), range->start, range->size};
+    return range != NULL;
+}
+
+const char *symbol_file_build_id(const struct symbol_file *file)
+{
+    return file->build_id;
+}
+
+uint32_t symbol_file_checksum(const struct symbol_file *file)
+{
+    return file->checksum;
+}
+
+size_t symbol_file_footprint(const struct symbol_file *file)
+{
+    size_t bytes = sizeof *file + file->code.capacity * sizeof(struct segment) +
+                   file->ranges.ranges.capacity * sizeof(struct range);
+    for (size_t index = 0; index < file->names.count; index++)
+        bytes += file->names.tables[index].size;
+    return bytes;
+}
