@@ -10,6 +10,10 @@ enum {
     OPTION_CUM,
     OPTION_SORT,
     OPTION_FORMAT,
+    OPTION_CALLERS,
+    OPTION_FOCUS,
+    OPTION_IGNORE,
+    OPTION_WEIGHTS,
 };
 
 static const struct argp_option option_table[] = {
@@ -21,20 +25,24 @@ static const struct argp_option option_table[] = {
     {"rows", 'n', "N", 0, "Print the first N rows, or all for 0 (default 30 in a table, else all)", 0},
     {"cum", OPTION_CUM, "PERCENT", 0, "Print rows up to this cumulative share", 0},
     {"sort", OPTION_SORT, "ORDER", 0, "Order rows by self (default) or inclusive share", 0},
-    {"format", OPTION_FORMAT, "FORMAT", 0, "table (default), json or csv", 0},
+    {"callers", OPTION_CALLERS, "FUNC", 0, "Share out the samples in and below FUNC among its callers", 0},
+    {"focus", OPTION_FOCUS, "REGEX", 0, "Keep only stacks in which a function matches", 0},
+    {"ignore", OPTION_IGNORE, "REGEX", 0, "Drop stacks in which a function matches", 0},
+    {"format", OPTION_FORMAT, "FORMAT", 0, "table (default), json, csv, folded, svg or pprof", 0},
+    {"weights", OPTION_WEIGHTS, NULL, 0, "In folded text, print summed periods instead of sample counts", 0},
     {"output", 'o', "FILE", 0, "Write to FILE; without --format, its extension decides", 0},
     {0},
 };
 
-static bool parse_keys(struct view *view, const char *text)
+bool parse_word_list(const char *what, const char *text, string_list *words)
 {
     static const char separators[] = ", \t\r\n";
     if (!text[strspn(text, separators)])
-        return fail_usage("--by: the list is empty; give keys such as func or comm,ip");
+        return fail_usage("%s: the list is empty; give names separated by commas", what);
     SCOPED_MEMORY char *copy = copy_string(text);
     char *rest;
-    for (char *key = strtok_r(copy, separators, &rest); key; key = strtok_r(NULL, separators, &rest))
-        array_push(&view->keys, copy_string(key));
+    for (char *word = strtok_r(copy, separators, &rest); word; word = strtok_r(NULL, separators, &rest))
+        array_push(words, copy_string(word));
     return true;
 }
 
@@ -79,7 +87,22 @@ static bool parse_format(struct view *view, const char *text)
     return view->format;
 }
 
-static error_t checked(bool parsed)
+static bool parse_once(const char *what, const char **value, const char *text, const char *remedy)
+{
+    if (*value)
+        return fail_usage("%s was given twice; %s", what, remedy);
+    *value = text;
+    return *text || fail_usage("%s: the value is empty; give a function's name", what);
+}
+
+static bool finish(struct view_options *options)
+{
+    if (!options->view.format && options->output_path)
+        options->view.format = format_for_path(options->output_path);
+    return view_check_options(&options->view);
+}
+
+error_t option_checked(bool parsed)
 {
     if (!parsed)
         exit(error_report());
@@ -91,22 +114,33 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
     struct view_options *options = state->input;
     switch (key) {
     case OPTION_BY:
-        return checked(parse_keys(&options->view, text));
+        return option_checked(parse_word_list("--by", text, &options->view.keys));
     case 'n':
-        return checked(parse_row_limit(&options->view, text));
+        return option_checked(parse_row_limit(&options->view, text));
     case OPTION_CUM:
-        return checked(parse_cumulative_limit(&options->view, text));
+        return option_checked(parse_cumulative_limit(&options->view, text));
     case OPTION_SORT:
-        return checked(parse_order(&options->view, text));
+        return option_checked(parse_order(&options->view, text));
     case OPTION_FORMAT:
-        return checked(parse_format(&options->view, text));
+        return option_checked(parse_format(&options->view, text));
+    case OPTION_CALLERS:
+        return option_checked(
+            parse_once("--callers", &options->view.filter.callers, text, "name one function"));
+    case OPTION_FOCUS:
+        return option_checked(
+            parse_once("--focus", &options->view.filter.focus, text, "join the patterns with |"));
+    case OPTION_IGNORE:
+        return option_checked(
+            parse_once("--ignore", &options->view.filter.ignore, text, "join the patterns with |"));
+    case OPTION_WEIGHTS:
+        options->view.prints_weights = true;
+        return 0;
     case 'o':
         options->output_path = text;
-        return checked(*text || fail_usage("-o: the name is empty; give a file, or - for standard output"));
+        return option_checked(*text ||
+                              fail_usage("-o: the name is empty; give a file, or - for standard output"));
     case ARGP_KEY_END:
-        if (!options->view.format && options->output_path)
-            options->view.format = format_for_path(options->output_path);
-        return 0;
+        return option_checked(finish(options));
     default:
         return ARGP_ERR_UNKNOWN;
     }
@@ -116,7 +150,6 @@ const struct argp view_options_parser = {.options = option_table, .parser = pars
 
 void view_options_free(struct view_options *options)
 {
-    array_each (key, &options->view.keys)
-        free(*key);
-    array_free(&options->view.keys);
+    string_list_free(&options->view.keys);
+    filter_free(&options->view.filter);
 }

@@ -19,3 +19,8 @@ void view_options_free(struct view_options *options);
 
 // For options that commands define themselves: "5", "2.5" or "5%", from 0 to 100.
 bool parse_percent(const char *what, const char *text, double *percent);
+// Appends the words, which commas or spaces separate.
+bool parse_word_list(const char *what, const char *text, string_list *words);
+
+// For an argp parser to return: 0, unless it ends the program with the pending error.
+error_t option_checked(bool parsed);

@@ -63,7 +63,7 @@ static bool check_among(const key_list *keys, const name_list *valid)
         bool unknown = key->key == KEY_OTHER_LABEL;
         SCOPED_MEMORY char *advice = spelling_advice(unknown ? key->name : "", valid->items, valid->count);
         if (unknown)
-            return fail_usage("--by: unknown key '%s'; %s", key->name, advice);
+            return fail_usage("unknown key '%s'; %s", key->name, advice);
         return fail_usage("the key '%s' was not recorded; record again with --by %s%s%s", key->name,
                           key->name, valid->count ? ", or " : "", valid->count ? advice : "");
     }
@@ -80,7 +80,7 @@ bool key_list_check_known(const key_list *keys)
 bool key_list_check_recorded(const key_list *keys, const struct profile *profile)
 {
     SCOPED_ARRAY name_list valid = {0};
-    add_key_names(&valid, profile->keys);
+    add_key_names(&valid, profile_available_keys(profile));
     add_other_label_names(&valid, profile);
     return check_among(keys, &valid);
 }

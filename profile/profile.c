@@ -180,3 +180,25 @@ int profile_compare_strings(const struct profile *profile, string_id a, string_i
 {
     return a == b ? 0 : strcmp(profile_string(profile, a), profile_string(profile, b));
 }
+
+key_set profile_available_keys(const struct profile *profile)
+{
+    return profile->keys | (profile->keys & KEY_BIT(KEY_FUNC) ? KEY_BIT(KEY_LEVEL) : 0);
+}
+
+uint64_t profile_complete_stacks(const struct profile *profile, size_t event)
+{
+    uint64_t complete = 0;
+    for (uint32_t sample = 0; sample < profile_sample_count(profile); sample++)
+        if (!profile_sample(profile, sample)->truncated)
+            complete += profile_values(profile, sample)[event].count;
+    return complete;
+}
+
+struct value profile_total(const struct profile *profile, size_t event)
+{
+    struct value total = {0};
+    for (uint32_t sample = 0; sample < profile_sample_count(profile); sample++)
+        value_add(&total, profile_values(profile, sample)[event]);
+    return total;
+}

@@ -147,6 +147,12 @@ uint32_t profile_sample_count(const struct profile *profile);
 const struct sample *profile_sample(const struct profile *profile, uint32_t id);
 const struct value *profile_values(const struct profile *profile, uint32_t sample);
 
+// The recorded keys, and level where the code tells it.
+key_set profile_available_keys(const struct profile *profile);
+// How many of the event's samples have a stack that reaches its root.
+uint64_t profile_complete_stacks(const struct profile *profile, size_t event);
+struct value profile_total(const struct profile *profile, size_t event);
+
 // NULL if the set has no label of that name.
 const struct label *profile_find_label(const struct profile *profile, uint32_t labels, string_id name);
 bool profile_find_string(const struct profile *profile, const char *text, string_id *id);

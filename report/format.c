@@ -7,6 +7,18 @@ static const struct format formats[] = {
     {.name = "table", .print = table_print},
     {.name = "json", .extensions = {".json"}, .print = json_print},
     {.name = "csv", .extensions = {".csv"}, .print = csv_print, .lacks_accounting = true},
+    {.name = "folded",
+     .extensions = {".folded", ".collapsed"},
+     .print = folded_print,
+     .needed_keys = KEY_BIT(KEY_COMM) | KEY_BIT(KEY_FUNC),
+     .shows_stacks = true,
+     .lacks_accounting = true},
+    {.name = "svg",
+     .extensions = {".svg"},
+     .print = svg_print,
+     .needed_keys = KEY_BIT(KEY_COMM) | KEY_BIT(KEY_FUNC),
+     .shows_stacks = true,
+     .lacks_rows = true},
 };
 
 const struct format *format_default(void)

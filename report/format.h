@@ -14,8 +14,9 @@ struct format {
     const char *name;
     const char *extensions[5];
     bool (*print)(const struct report *report, FILE *out);
-    key_set needed_keys; // to record, beyond those of --by
-    bool shows_stacks;
+    key_set needed_keys;   // to record, beyond those of --by
+    bool shows_stacks;     // of the first event
+    bool lacks_rows;       // so -n and --cum mean nothing
     bool lacks_accounting; // so that goes to standard error
 };
 
@@ -30,3 +31,5 @@ const struct format *format_for_path(const char *path);
 bool table_print(const struct report *report, FILE *out);
 bool json_print(const struct report *report, FILE *out);
 bool csv_print(const struct report *report, FILE *out);
+bool folded_print(const struct report *report, FILE *out);
+bool svg_print(const struct report *report, FILE *out);

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "base/clock.h"
+#include "base/text_stream.h"
 #include "report/escape.h"
 
 typedef ARRAY(struct tally) tally_list;
@@ -76,11 +77,7 @@ static void print_settings(const struct profile *profile, const struct profile_e
 
 static uint64_t complete_stacks(const struct profile *profile, const struct profile_event *event)
 {
-    uint64_t complete = 0;
-    for (uint32_t sample = 0; sample < profile_sample_count(profile); sample++)
-        if (!profile_sample(profile, sample)->truncated)
-            complete += profile_values(profile, sample)[event - profile->events.items].count;
-    return complete;
+    return profile_complete_stacks(profile, (size_t)(event - profile->events.items));
 }
 
 static bool knows_completeness(const struct profile *profile)
@@ -146,6 +143,7 @@ static const char *why_empty(const struct profile *profile)
         {TALLY_FILTERED, "uid", "no sampled task belonged to the user given to --uid; see --by uid"},
         {TALLY_FILTERED, "cgroup", "no sampled task was in the cgroup given to --cgroup; see --by cgroup"},
         {TALLY_FILTERED, "cpu", "no sample was taken on the CPUs given to -C; see --by cpu"},
+        {TALLY_FILTERED, "pid", "no sample is of the processes given to -p; see --by pid"},
         {TALLY_FILTERED, "level", "no sample was at the level asked for; leave out -u or -k"},
         {TALLY_FILTERED, "target",
          "the target was never running when a sample was taken; sample for longer or faster"},
@@ -174,6 +172,13 @@ void summary_print(const struct profile *profile, FILE *out)
     }
     if (!profile_sample_count(profile) && why_empty(profile))
         fprintf(out, "# no samples: %s\n", why_empty(profile));
+}
+
+char *summary_text(const struct profile *profile)
+{
+    struct text_stream stream;
+    summary_print(profile, text_stream_open(&stream));
+    return text_stream_close(&stream);
 }
 
 static json_t *tallies_json(const struct profile *profile, const struct profile_event *event,

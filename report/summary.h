@@ -8,6 +8,8 @@
 
 // Printable lines that start with "# ". If nothing was counted, the last one says why.
 void summary_print(const struct profile *profile, FILE *out);
+// The same lines. The caller frees them.
+char *summary_text(const struct profile *profile);
 
 // The members of a JSON report other than its rows.
 json_t *summary_json(const struct profile *profile);

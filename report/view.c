@@ -1,10 +1,11 @@
 #include "report/view.h"
 
 #include "base/error.h"
+#include "profile/function_match.h"
 #include "report/format.h"
 #include "report/summary.h"
 
-static const struct format *format_of(const struct view *view)
+const struct format *view_format(const struct view *view)
 {
     return view->format ?: format_default();
 }
@@ -16,8 +17,8 @@ static key_list keys_of(const struct view *view, key_set available)
         key_list_add(&keys, *name);
     if (keys.count)
         return keys;
-    // Keys are listed finest first, so this is ip wherever that was recorded.
-    if (format_of(view)->shows_stacks)
+    // Keys are listed finest first, so the default is ip wherever that was recorded.
+    if (view_format(view)->shows_stacks || view->filter.callers)
         available &= ~KEY_BIT(KEY_IP);
     key_list_add(&keys, key_name(available ? (enum key)__builtin_ctz(available) : KEY_IP));
     return keys;
@@ -26,12 +27,19 @@ static key_list keys_of(const struct view *view, key_set available)
 key_set view_needed_keys(const struct view *view)
 {
     SCOPED_ARRAY key_list keys = keys_of(view, CODE_KEYS);
-    return keys_implied(key_list_set(&keys) | format_of(view)->needed_keys);
+    key_set filtered_by = filter_stack_option(&view->filter) ? KEY_BIT(KEY_FUNC) : 0;
+    return keys_implied(key_list_set(&keys) | view_format(view)->needed_keys | filtered_by);
+}
+
+// The first option that cannot work without call stacks, or NULL.
+static const char *stack_option(const struct view *view)
+{
+    return view->order == ORDER_BY_INCLUSIVE ? "--sort inclusive" : filter_stack_option(&view->filter);
 }
 
 bool view_needs_stacks(const struct view *view)
 {
-    return format_of(view)->shows_stacks;
+    return view_format(view)->shows_stacks || stack_option(view);
 }
 
 bool view_needs_lines(const struct view *view, bool has_stacks)
@@ -40,20 +48,63 @@ bool view_needs_lines(const struct view *view, bool has_stacks)
     return (keys & KEY_BIT(KEY_LINE)) || (has_stacks && (keys & KEY_BIT(KEY_FUNC)));
 }
 
+bool view_limits_rows(const struct view *view)
+{
+    return (view->row_limit && view->row_limit != ALL_ROWS) || view->cumulative_limit > 0;
+}
+
+bool view_check_options(const struct view *view)
+{
+    const struct format *format = view_format(view);
+    if (format->lacks_rows && view_limits_rows(view))
+        return fail_usage("-n and --cum do not apply to the %s format; narrow it with --focus instead",
+                          format->name);
+    if (view->prints_weights && format->print != folded_print)
+        return fail_usage("--weights applies to folded text only; add --format folded");
+    return filter_check(&view->filter);
+}
+
 bool view_check_for_sampling(const struct view *view, bool has_stacks)
 {
     SCOPED_ARRAY key_list keys = keys_of(view, CODE_KEYS);
-    if (!has_stacks && view->order == ORDER_BY_INCLUSIVE)
-        return fail_usage("--sort inclusive needs call stacks; add -g");
+    if (!has_stacks && stack_option(view))
+        return fail_usage("%s needs call stacks; add -g", stack_option(view));
     return key_list_check_known(&keys);
+}
+
+bool view_check_for_profile(const struct view *view, const struct profile *profile)
+{
+    SCOPED_ARRAY key_list keys = keys_of(view, profile->keys);
+    if (!profile->has_stacks && stack_option(view))
+        return fail_usage("%s needs call stacks, which were not recorded; record again with -g",
+                          stack_option(view));
+    return key_list_check_recorded(&keys, profile);
+}
+
+static void print_notes(const struct view *view, const struct profile *whole, const struct profile *shown)
+{
+    const struct format *format = view_format(view);
+    if (format->lacks_accounting)
+        summary_print(shown, view->notes ?: stderr);
+    if (format->shows_stacks && shown->events.count > 1)
+        warning("the %s format shows the first event only, %s", format->name,
+                profile_string(shown, shown->events.items[0].name));
+    const char *callee = view->filter.callers;
+    const char *nearest =
+        callee && !profile_sample_count(shown) ? nearest_function_name(whole, callee) : NULL;
+    if (nearest && strcmp(nearest, callee) != 0)
+        warning("--callers: no sample is in '%s'; did you mean '%s'?", callee, nearest);
 }
 
 bool view_print(const struct view *view, const struct profile *profile, FILE *out)
 {
-    SCOPED_ARRAY key_list keys = keys_of(view, profile->keys);
-    if (!key_list_check_recorded(&keys, profile))
+    if (!view_check_for_profile(view, profile))
         return false;
-    if (format_of(view)->lacks_accounting)
-        summary_print(profile, view->notes ?: stderr);
-    return format_of(view)->print(&(struct report){view, profile, keys}, out);
+    SCOPED_ARRAY key_list keys = keys_of(view, profile->keys);
+    bool as_it_is = filter_is_empty(&view->filter) && !(key_list_set(&keys) & ~profile->keys);
+    SCOPED_PROFILE struct profile *filtered = as_it_is ? NULL : filter_apply(&view->filter, profile);
+    if (!as_it_is && !filtered)
+        return false;
+    print_notes(view, profile, filtered ?: profile);
+    return view_format(view)->print(&(struct report){view, filtered ?: profile, keys}, out);
 }

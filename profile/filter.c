@@ -1,0 +1,269 @@
+#include "profile/filter.h"
+
+#include "base/error.h"
+#include "base/spelling.h"
+#include "base/text_stream.h"
+#include "profile/copier.h"
+#include "profile/function_match.h"
+
+struct filtering {
+    const struct filter *filter;
+    struct copier copier;
+    ARRAY(size_t) events;               // the original of each event that is kept
+    uint32_t *focus, *ignore, *callers; // see function_match.h; NULL if not asked for
+};
+
+struct label_condition *filter_condition(struct filter *filter, const char *name)
+{
+    array_each (condition, &filter->conditions)
+        if (strcmp(condition->name, name) == 0)
+            return condition;
+    struct label_condition *added = array_extend(&filter->conditions, 1);
+    added->name = copy_string(name);
+    return added;
+}
+
+void string_list_free(string_list *list)
+{
+    array_each (text, list)
+        free(*text);
+    array_free(list);
+}
+
+void filter_free(struct filter *filter)
+{
+    array_each (condition, &filter->conditions) {
+        free(condition->name);
+        string_list_free(&condition->texts);
+        array_free(&condition->numbers);
+    }
+    array_free(&filter->conditions);
+    string_list_free(&filter->events);
+}
+
+const char *filter_stack_option(const struct filter *filter)
+{
+    if (filter->callers)
+        return "--callers";
+    if (filter->focus)
+        return "--focus";
+    return filter->ignore ? "--ignore" : NULL;
+}
+
+bool filter_is_empty(const struct filter *filter)
+{
+    return !filter_stack_option(filter) && !filter->events.count && !filter->conditions.count;
+}
+
+static bool match_functions(struct filtering *filtering, const struct profile *profile)
+{
+    const struct filter *filter = filtering->filter;
+    if (filter->callers)
+        filtering->callers = locations_matching_name(profile, filter->callers);
+    if (filter->focus)
+        filtering->focus = locations_matching_pattern(profile, "--focus", filter->focus);
+    if (filter->ignore)
+        filtering->ignore = locations_matching_pattern(profile, "--ignore", filter->ignore);
+    return !filter->focus == !filtering->focus && !filter->ignore == !filtering->ignore;
+}
+
+static void filtering_free(struct filtering *filtering)
+{
+    copier_free(&filtering->copier);
+    array_free(&filtering->events);
+    free(filtering->focus);
+    free(filtering->ignore);
+    free(filtering->callers);
+}
+
+bool filter_check(const struct filter *filter)
+{
+    SCOPED_PROFILE struct profile *empty = profile_new();
+    SCOPED(filtering_free) struct filtering filtering = {.filter = filter};
+    return match_functions(&filtering, empty);
+}
+
+static bool choose_event(struct filtering *filtering, const char *name)
+{
+    const struct profile *profile = filtering->copier.from;
+    SCOPED_ARRAY ARRAY(const char *) names = {0};
+    for (size_t event = 0; event < profile->events.count; event++) {
+        array_push(&names, profile_string(profile, profile->events.items[event].name));
+        if (strcasecmp(name, names.items[event]) == 0) {
+            array_push(&filtering->events, event);
+            return true;
+        }
+    }
+    SCOPED_MEMORY char *advice = spelling_advice(name, names.items, names.count);
+    return fail_usage("-e: the event '%s' was not recorded; %s", name, advice);
+}
+
+static bool choose_events(struct filtering *filtering)
+{
+    array_each (name, &filtering->filter->events)
+        if (!choose_event(filtering, *name))
+            return false;
+    for (size_t event = 0; !filtering->filter->events.count && event < filtering->copier.from->events.count;
+         event++)
+        array_push(&filtering->events, event);
+    array_each (event, &filtering->events)
+        copy_event(&filtering->copier, *event);
+    return true;
+}
+
+static bool check_conditions(const struct filter *filter, const struct profile *profile)
+{
+    SCOPED_ARRAY key_list keys = {0};
+    array_each (condition, &filter->conditions)
+        key_list_add(&keys, condition->name);
+    return key_list_check_recorded(&keys, profile);
+}
+
+// "user" or "kernel", by the leaf.
+static const char *level_of_code(const struct profile *profile, const struct sample *sample)
+{
+    size_t depth;
+    const uint32_t *stack = profile_stack(profile, sample->stack, &depth);
+    if (!depth)
+        return "user";
+    const struct location *leaf = profile_location(profile, stack[0]);
+    enum module_kind kind = profile_module(profile, leaf->module)->kind;
+    return kind == MODULE_KERNEL || (kind == MODULE_UNKNOWN && leaf->address >> 63) ? "kernel" : "user";
+}
+
+static bool text_matches(const char *name, const char *text, const char *wanted)
+{
+    size_t length = strlen(wanted);
+    if (strcmp(name, key_name(KEY_CGROUP)) == 0)
+        return strncmp(text, wanted, length) == 0 && (!text[length] || text[length] == '/');
+    return strcmp(text, wanted) == 0;
+}
+
+static bool satisfies(const struct profile *profile, const struct sample *sample,
+                      const struct label_condition *condition)
+{
+    struct label label = key_label(profile, sample->labels, (struct named_key){.name = condition->name});
+    bool by_code = !label.name && strcmp(condition->name, key_name(KEY_LEVEL)) == 0;
+    if (!label.name && !by_code)
+        return false;
+    const char *text = by_code ? level_of_code(profile, sample) : profile_string(profile, label.text);
+    array_each (wanted, &condition->texts)
+        if (text_matches(condition->name, text, *wanted))
+            return true;
+    return !*text && label.number <= UINT32_MAX &&
+           number_list_has(&condition->numbers, (uint32_t)label.number);
+}
+
+// The number of the stack's locations up to the outermost one that matches; 0 if none does.
+static size_t outermost_match(const struct profile *profile, const struct sample *sample,
+                              const uint32_t *matches)
+{
+    size_t depth;
+    const uint32_t *stack = profile_stack(profile, sample->stack, &depth);
+    while (depth && !matches[stack[depth - 1]])
+        depth--;
+    return depth;
+}
+
+// NULL if the sample stays.
+static const char *reason_to_remove(const struct filtering *filtering, const struct sample *sample)
+{
+    const struct profile *profile = filtering->copier.from;
+    array_each (condition, &filtering->filter->conditions)
+        if (!satisfies(profile, sample, condition))
+            return condition->name;
+    if (filtering->focus && !outermost_match(profile, sample, filtering->focus))
+        return "focus";
+    if (filtering->ignore && outermost_match(profile, sample, filtering->ignore))
+        return "ignore";
+    if (filtering->callers && !outermost_match(profile, sample, filtering->callers))
+        return "callers";
+    return NULL;
+}
+
+// Cuts at the outermost call, so that a recursive function is not shown as its own caller.
+static uint32_t copy_callers(struct filtering *filtering, const struct sample *sample)
+{
+    struct copier *copier = &filtering->copier;
+    size_t depth, line_count, next = outermost_match(copier->from, sample, filtering->callers);
+    const uint32_t *stack = profile_stack(copier->from, sample->stack, &depth);
+    uint32_t cut = stack[next - 1];
+    profile_lines(copier->from, profile_location(copier->from, cut)->lines, &line_count);
+    SCOPED_ARRAY ARRAY(uint32_t) callers = {0};
+    if (filtering->callers[cut] < line_count)
+        array_push(&callers, copy_outer_location(copier, cut, filtering->callers[cut]));
+    while (next < depth)
+        array_push(&callers, copy_location(copier, stack[next++]));
+    return profile_add_stack(copier->to, callers.items, callers.count);
+}
+
+static struct sample copy_sample(struct filtering *filtering, const struct sample *sample)
+{
+    struct copier *copier = &filtering->copier;
+    struct label level = {0};
+    if (profile_available_keys(copier->from) & ~copier->from->keys & KEY_BIT(KEY_LEVEL))
+        level = (struct label){profile_add_string(copier->to, key_name(KEY_LEVEL)),
+                               profile_add_string(copier->to, level_of_code(copier->from, sample)), 0};
+    return (struct sample){filtering->callers ? copy_callers(filtering, sample)
+                                              : copy_stack(copier, sample->stack),
+                           copy_labels(copier, sample->labels, level), sample->truncated};
+}
+
+static void filter_sample(struct filtering *filtering, uint32_t id)
+{
+    struct profile *result = filtering->copier.to;
+    const struct sample *sample = profile_sample(filtering->copier.from, id);
+    const char *reason = reason_to_remove(filtering, sample);
+    struct value *kept = NULL;
+    for (size_t event = 0; event < filtering->events.count; event++) {
+        struct value value = profile_values(filtering->copier.from, id)[filtering->events.items[event]];
+        if (reason) {
+            result->events.items[event].counted -= value.count;
+            profile_add_tally(result, event, TALLY_FILTERED, reason, value.count);
+        } else if (value.count || value.weight) {
+            kept = kept ?: profile_add_sample(result, copy_sample(filtering, sample));
+            value_add(&kept[event], value);
+        }
+    }
+}
+
+static int alphabetically(const void *left, const void *right, void *profile)
+{
+    return profile_compare_strings(profile, ((const struct tally *)left)->reason,
+                                   ((const struct tally *)right)->reason);
+}
+
+// A sample does not say why it was truncated, so once some are gone the reasons can only be named together.
+static void recount_truncated(struct profile *profile, size_t index)
+{
+    struct profile_event *event = &profile->events.items[index];
+    __auto_type tallies = &event->tallies[TALLY_TRUNCATED];
+    uint64_t truncated = event->counted - profile_complete_stacks(profile, index);
+    if (!tallies->count || truncated == profile_tally_total(event, TALLY_TRUNCATED))
+        return;
+    qsort_r(tallies->items, tallies->count, sizeof(struct tally), alphabetically, profile);
+    struct text_stream stream;
+    FILE *out = text_stream_open(&stream);
+    array_each (tally, tallies)
+        fprintf(out, "%s%s", tally == tallies->items ? "" : " or ", profile_string(profile, tally->reason));
+    SCOPED_MEMORY char *reasons = text_stream_close(&stream);
+    tallies->count = 0;
+    profile_add_tally(profile, index, TALLY_TRUNCATED, reasons, truncated);
+}
+
+struct profile *filter_apply(const struct filter *filter, const struct profile *profile)
+{
+    SCOPED_PROFILE struct profile *result = profile_new();
+    SCOPED(filtering_free)
+    struct filtering filtering = {.filter = filter, .copier = copier_between(result, profile)};
+    if (!check_conditions(filter, profile) || !choose_events(&filtering) ||
+        !match_functions(&filtering, profile))
+        return NULL;
+    copy_description(&filtering.copier);
+    result->keys = profile_available_keys(profile);
+    for (uint32_t sample = 0; sample < profile_sample_count(profile); sample++)
+        filter_sample(&filtering, sample);
+    for (size_t event = 0; event < result->events.count; event++)
+        recount_truncated(result, event);
+    return TAKE(result);
+}

@@ -1,0 +1,41 @@
+// Narrows a profile after it was taken. What is removed is accounted for as filtered.
+#pragma once
+
+#include "base/parse.h"
+#include "profile/key_list.h"
+
+typedef ARRAY(char *) string_list;
+
+// Frees the strings too.
+void string_list_free(string_list *list);
+
+// A sample passes if this label has one of these values. A cgroup includes those below it.
+struct label_condition {
+    char *name;
+    string_list texts;
+    number_list numbers;
+};
+
+// Zeroed lets everything pass.
+struct filter {
+    const char *focus, *ignore; // extended regular expressions, for the function names of a stack
+    const char *callers;        // a function: stacks are cut so that its caller is the leaf
+    string_list events;         // those to keep, in this order; empty for all
+    ARRAY(struct label_condition) conditions;
+};
+
+// The condition on that label, added if it is new.
+struct label_condition *filter_condition(struct filter *filter, const char *name);
+void filter_free(struct filter *filter);
+
+bool filter_is_empty(const struct filter *filter);
+
+// The first of the filter's options that needs call stacks, or NULL.
+const char *filter_stack_option(const struct filter *filter);
+
+// A usage error for a bad regular expression.
+bool filter_check(const struct filter *filter);
+
+// A new profile, which has the key level if it can be told from the code. NULL, with a usage error,
+// if the profile lacks something that the filter names.
+struct profile *filter_apply(const struct filter *filter, const struct profile *profile);

@@ -1,0 +1,65 @@
+#include "profile/function_match.h"
+
+#include <regex.h>
+
+#include "base/error.h"
+#include "base/spelling.h"
+
+static uint32_t *locations_holding(const struct profile *profile, const bool *functions)
+{
+    uint32_t *matches = allocate(interner_count(&profile->locations), sizeof *matches);
+    for (uint32_t id = 0; id < interner_count(&profile->locations); id++) {
+        size_t count;
+        const struct line *lines = profile_lines(profile, profile_location(profile, id)->lines, &count);
+        for (uint32_t i = 0; i < count; i++)
+            if (lines[i].function != NO_FUNCTION && functions[lines[i].function])
+                matches[id] = i + 1;
+    }
+    return matches;
+}
+
+uint32_t *locations_matching_pattern(const struct profile *profile, const char *what, const char *pattern)
+{
+    regex_t regex;
+    int error = regcomp(&regex, pattern, REG_EXTENDED | REG_NOSUB);
+    if (error) {
+        char cause[128];
+        regerror(error, &regex, cause, sizeof cause);
+        fail_usage("%s: '%s' is not a regular expression (%s); put \\ before a literal ( [ { * + or ?", what,
+                   pattern, cause);
+        return NULL;
+    }
+    SCOPED_MEMORY bool *functions = allocate(interner_count(&profile->functions), sizeof *functions);
+    for (uint32_t id = 0; id < interner_count(&profile->functions); id++) {
+        string_id name = profile_function(profile, id)->name;
+        functions[id] = name && regexec(&regex, profile_string(profile, name), 0, NULL, 0) == 0;
+    }
+    regfree(&regex);
+    return locations_holding(profile, functions);
+}
+
+bool function_has_name(const struct profile *profile, const struct function *function, const char *name)
+{
+    const char *own = profile_string(profile, function->name);
+    size_t length = strlen(name);
+    if (!length)
+        return false;
+    return (strncmp(own, name, length) == 0 && (!own[length] || own[length] == '(')) ||
+           strcmp(profile_string(profile, function->system_name), name) == 0;
+}
+
+uint32_t *locations_matching_name(const struct profile *profile, const char *name)
+{
+    SCOPED_MEMORY bool *functions = allocate(interner_count(&profile->functions), sizeof *functions);
+    for (uint32_t id = 0; id < interner_count(&profile->functions); id++)
+        functions[id] = function_has_name(profile, profile_function(profile, id), name);
+    return locations_holding(profile, functions);
+}
+
+const char *nearest_function_name(const struct profile *profile, const char *name)
+{
+    struct spelling spelling = {.typed = name};
+    for (uint32_t id = 0; id < interner_count(&profile->functions); id++)
+        spelling_offer(&spelling, profile_string(profile, profile_function(profile, id)->name));
+    return spelling.nearest;
+}

@@ -1,0 +1,18 @@
+// Which of a profile's locations hold a function that the user named.
+#pragma once
+
+#include "profile/profile.h"
+
+// Each returns an array by location, which the caller frees: 0 if no function there matches, else
+// the number of its lines up to the outermost one that does.
+
+// NULL, with a usage error that starts with `what`, for a bad extended regular expression.
+uint32_t *locations_matching_pattern(const struct profile *profile, const char *what, const char *pattern);
+
+// The name may be mangled, or leave out a C++ function's parameters.
+uint32_t *locations_matching_name(const struct profile *profile, const char *name);
+
+bool function_has_name(const struct profile *profile, const struct function *function, const char *name);
+
+// NULL if no function's name is close.
+const char *nearest_function_name(const struct profile *profile, const char *name);

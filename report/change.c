@@ -1,0 +1,26 @@
+#include "report/change.h"
+
+#include <math.h>
+
+#include "report/summary.h"
+
+// A report tests hundreds of rows at once, so the usual two standard errors would flag several by chance.
+static const double standard_errors = 3;
+
+struct change change_of(const struct value *part, const struct value *whole)
+{
+    struct change change = {.old_share = percent(part[SIDE_OLD].weight, whole[SIDE_OLD].weight),
+                            .new_share = percent(part[SIDE_NEW].weight, whole[SIDE_NEW].weight),
+                            .noise = 100};
+    change.points = change.new_share - change.old_share;
+    double old_count = (double)whole[SIDE_OLD].count, new_count = (double)whole[SIDE_NEW].count;
+    if (old_count > 0 && new_count > 0) {
+        // The test for two proportions, with a continuity correction for rows of few samples.
+        double pooled =
+            (change.old_share * old_count + change.new_share * new_count) / (old_count + new_count) / 100;
+        double spread = 1 / old_count + 1 / new_count;
+        change.noise = 100 * (standard_errors * sqrt(fmax(pooled * (1 - pooled), 0) * spread) + spread / 2);
+    }
+    change.significant = fabs(change.points) > change.noise;
+    return change;
+}

@@ -1,0 +1,21 @@
+// How a share changed between two profiles, and whether sampling alone could explain that.
+#pragma once
+
+#include "profile/profile.h"
+
+// The order of the two events in a comparison.
+enum {
+    SIDE_NEW,
+    SIDE_OLD
+};
+
+// In percent, and in points.
+struct change {
+    double old_share, new_share;
+    double points;
+    double noise;
+    bool significant; // the points exceed the noise
+};
+
+// Both arrays are by side.
+struct change change_of(const struct value *part, const struct value *whole);
