@@ -51,15 +51,17 @@ static bool is_in_proc(int fd)
 }
 
 // Puts the link's text in front of what remains of the path.
-static bool expand_link(int link, char **remaining)
+static bool expand_link(struct output_path *found, int link, int *links, char **remaining)
 {
+    if (++*links > MOST_LINKS)
+        return fail("%s", strerror(ELOOP));
     char target[PATH_MAX] = {0};
     if (readlinkat(link, "", target, sizeof target - 1) < 0)
         return fail("%m");
     char *expanded = format_string("%s%s", target, *remaining);
     free(*remaining);
     *remaining = expanded;
-    return true;
+    return *target != '/' || enter_folder(found, "/", 0);
 }
 
 // Moves the first name of `remaining` to found->name.
@@ -88,9 +90,7 @@ bool output_path_find(const char *path, struct output_path *found)
         if (is_link && !output_path_trusts(found->status.st_uid))
             return fail("'%s' is another user's symbolic link", found->name);
         if (is_link && !is_in_proc(entry)) {
-            if (++links > MOST_LINKS)
-                return fail("%s", strerror(ELOOP));
-            if (!expand_link(entry, &remaining) || (*remaining == '/' && !enter_folder(found, "/", 0)))
+            if (!expand_link(found, entry, &links, &remaining))
                 return false;
         } else if (!*remaining) {
             return true;

@@ -17,7 +17,7 @@ enum {
 };
 
 static const struct argp_option option_table[] = {
-    {.doc = "What to print:"},
+    {.doc = "What to print:", .group = 20},
     {"by", OPTION_BY, "KEY,...", 0,
      "Group by these keys (default ip): ip func module line pid tid comm uid cpu cgroup level time addr page "
      "mem",
@@ -99,6 +99,11 @@ static bool finish(struct view_options *options)
 {
     if (!options->view.format && options->output_path)
         options->view.format = format_for_path(options->output_path);
+    options->view.format = options->view.format ?: options->fallback_format;
+    bool to_terminal =
+        (!options->output_path || strcmp(options->output_path, "-") == 0) && isatty(STDOUT_FILENO);
+    if (to_terminal && view_format(&options->view)->is_binary)
+        return fail_usage("the %s format is not for a terminal; add -o FILE", options->view.format->name);
     return view_check_options(&options->view);
 }
 

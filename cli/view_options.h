@@ -9,6 +9,8 @@
 struct view_options {
     struct view view;
     const char *output_path; // NULL for standard output
+    // Set beforehand: for when neither --format nor an extension decides. NULL is the table.
+    const struct format *fallback_format;
 };
 
 // An argp child whose input is a zeroed struct view_options. A bad value ends the program with

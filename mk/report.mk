@@ -1,2 +1,27 @@
 # What profile/ and report/ need beyond their C sources.
+PROTOC_C ?= protoc-c
+PPROF_CODE = $(BUILD)/generated/profile/pprof.pb-c
+LIBRARY_OBJECTS += $(PPROF_CODE).o
+GENERATED += $(PPROF_CODE).h
+LIBS += -lprotobuf-c
+
+$(PPROF_CODE).c $(PPROF_CODE).h &: profile/pprof.proto
+	@mkdir -p $(@D)
+	$(PROTOC_C) --c_out=$(BUILD)/generated $<
+
+$(PPROF_CODE).o: $(PPROF_CODE).c
+	$(COMPILE) -c -o $@ $<
+
+$(patsubst %.c,$(BUILD)/%.o,$(wildcard profile/pprof*.c)): $(PPROF_CODE).h
+
 $(BUILD)/report/flame_graph.o: report/flame_graph.css report/flame_graph.js
+
+# The scripts that reports carry.
+PAGE_SCRIPTS = $(wildcard report/*.js)
+lint: $(PAGE_SCRIPTS:%=$(BUILD)/lint/%.script)
+
+$(BUILD)/lint/%.script: % report/eslintrc.json
+	@mkdir -p $(@D)
+	eslint --no-eslintrc --config report/eslintrc.json --format unix $<
+	tsc --noEmit --allowJs --checkJs --strict --target es2019 --lib es2019,dom,dom.iterable --skipLibCheck --typeRoots /nonexistent $<
+	@touch $@

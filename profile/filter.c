@@ -139,6 +139,16 @@ static bool text_matches(const char *name, const char *text, const char *wanted)
     return strcmp(text, wanted) == 0;
 }
 
+static bool is_number_among(uint64_t number, const string_list *texts)
+{
+    array_each (text, texts) {
+        char *end;
+        if (strtoull(*text, &end, 0) == number && end > *text && !*end)
+            return true;
+    }
+    return false;
+}
+
 static bool satisfies(const struct profile *profile, const struct sample *sample,
                       const struct label_condition *condition)
 {
@@ -150,8 +160,9 @@ static bool satisfies(const struct profile *profile, const struct sample *sample
     array_each (wanted, &condition->texts)
         if (text_matches(condition->name, text, *wanted))
             return true;
-    return !*text && label.number <= UINT32_MAX &&
-           number_list_has(&condition->numbers, (uint32_t)label.number);
+    return !*text &&
+           (is_number_among(label.number, &condition->texts) ||
+            (label.number <= UINT32_MAX && number_list_has(&condition->numbers, (uint32_t)label.number)));
 }
 
 // The number of the stack's locations up to the outermost one that matches; 0 if none does.

@@ -1,13 +1,7 @@
 // How a share changed between two profiles, and whether sampling alone could explain that.
 #pragma once
 
-#include "profile/profile.h"
-
-// The order of the two events in a comparison.
-enum {
-    SIDE_NEW,
-    SIDE_OLD
-};
+#include "profile/compare.h"
 
 // In percent, and in points.
 struct change {

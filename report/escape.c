@@ -46,15 +46,6 @@ void put_markup(const char *text, FILE *out)
     }
 }
 
-json_t *json_text(const char *text)
-{
-    json_t *exact = json_string(text);
-    if (exact)
-        return exact;
-    SCOPED_MEMORY char *printable = text_printable(text);
-    return json_string(printable);
-}
-
 void put_json(json_t *value, FILE *out)
 {
     if (!value)

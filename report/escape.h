@@ -1,8 +1,9 @@
 // Names are chosen by other users. Each of these keeps one from being read as anything but text.
 #pragma once
 
-#include <jansson.h>
 #include <stdio.h>
+
+#include "base/json_text.h"
 
 void put_printable(const char *text, FILE *out);
 
@@ -11,9 +12,6 @@ void put_csv_field(const char *text, FILE *out);
 
 // For content and quoted attributes, in XML or HTML.
 void put_markup(const char *text, FILE *out);
-
-// Exact if the text is UTF-8; else its printable form.
-json_t *json_text(const char *text);
 
 // Prints the value on one line, in ASCII, and releases it.
 void put_json(json_t *value, FILE *out);

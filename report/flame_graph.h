@@ -12,7 +12,7 @@ enum {
 struct flame_graph {
     const struct call_tree *tree;
     const char *heading; // lines of plain text; may be empty
-    bool differential;   // the tree's events are the sides of change.h
+    bool differential;   // the tree's events are the sides of a comparison
 };
 
 void flame_graph_print(const struct flame_graph *graph, FILE *out);

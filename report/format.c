@@ -4,9 +4,13 @@
 #include "base/spelling.h"
 
 static const struct format formats[] = {
-    {.name = "table", .print = table_print},
-    {.name = "json", .extensions = {".json"}, .print = json_print},
-    {.name = "csv", .extensions = {".csv"}, .print = csv_print, .lacks_accounting = true},
+    {.name = "table", .print = table_print, .print_diff = table_print_diff},
+    {.name = "json", .extensions = {".json"}, .print = json_print, .print_diff = json_print_diff},
+    {.name = "csv",
+     .extensions = {".csv"},
+     .print = csv_print,
+     .print_diff = csv_print_diff,
+     .lacks_accounting = true},
     {.name = "folded",
      .extensions = {".folded", ".collapsed"},
      .print = folded_print,
@@ -16,8 +20,15 @@ static const struct format formats[] = {
     {.name = "svg",
      .extensions = {".svg"},
      .print = svg_print,
+     .print_diff = svg_print_diff,
      .needed_keys = KEY_BIT(KEY_COMM) | KEY_BIT(KEY_FUNC),
      .shows_stacks = true,
+     .lacks_rows = true},
+    {.name = "pprof",
+     .extensions = {".pb.gz", ".pb", ".pprof", ".pprof.gz", ".prof"},
+     .print = pprof_print,
+     .needed_keys = CODE_KEYS | KEY_BIT(KEY_PID) | KEY_BIT(KEY_COMM),
+     .is_binary = true,
      .lacks_rows = true},
 };
 
@@ -47,5 +58,5 @@ const struct format *format_for_path(const char *path)
             if (length >= strlen(*extension) &&
                 strcasecmp(path + length - strlen(*extension), *extension) == 0)
                 return &formats[i];
-    return format_default();
+    return NULL;
 }

@@ -10,12 +10,16 @@ struct report {
     key_list keys; // those of --by, or the default; the profile has them all
 };
 
+struct diff;
+
 struct format {
     const char *name;
-    const char *extensions[5];
+    const char *extensions[6];
     bool (*print)(const struct report *report, FILE *out);
-    key_set needed_keys;   // to record, beyond those of --by
-    bool shows_stacks;     // of the first event
+    void (*print_diff)(const struct diff *diff, FILE *out); // NULL if it cannot show a comparison
+    key_set needed_keys;                                    // to record, beyond those of --by
+    bool shows_stacks;                                      // of the first event
+    bool is_binary;
     bool lacks_rows;       // so -n and --cum mean nothing
     bool lacks_accounting; // so that goes to standard error
 };
@@ -25,7 +29,7 @@ const struct format *format_default(void);
 // A usage error if there is none of that name.
 const struct format *format_find(const char *name);
 
-// By the extension; the default if that says nothing.
+// By the extension; NULL if that says nothing.
 const struct format *format_for_path(const char *path);
 
 bool table_print(const struct report *report, FILE *out);
@@ -33,3 +37,9 @@ bool json_print(const struct report *report, FILE *out);
 bool csv_print(const struct report *report, FILE *out);
 bool folded_print(const struct report *report, FILE *out);
 bool svg_print(const struct report *report, FILE *out);
+bool pprof_print(const struct report *report, FILE *out);
+
+void table_print_diff(const struct diff *diff, FILE *out);
+void json_print_diff(const struct diff *diff, FILE *out);
+void csv_print_diff(const struct diff *diff, FILE *out);
+void svg_print_diff(const struct diff *diff, FILE *out);

@@ -1,0 +1,240 @@
+#include "profile/merge.h"
+
+#include "base/error.h"
+#include "base/text_stream.h"
+#include "profile/copier.h"
+#include "profile/readers.h"
+
+static const char several_hosts[] = "several hosts";
+
+struct merger {
+    struct profile *sum;
+    ARRAY(struct value) totals; // by event
+    struct interner identities; // of the sum's modules, with the same ids
+};
+
+struct merger *merger_new(void)
+{
+    return allocate(1, sizeof(struct merger));
+}
+
+struct profile *merger_finish(struct merger *merger)
+{
+    array_free(&merger->totals);
+    interner_free(&merger->identities);
+    return TAKE(merger->sum);
+}
+
+void merger_free(struct merger *merger)
+{
+    if (merger)
+        profile_free(merger_finish(merger));
+    free(merger);
+}
+
+static bool same_event(const struct profile *a, size_t in_a, const struct profile *b, size_t in_b)
+{
+    const struct profile_event *left = &a->events.items[in_a], *right = &b->events.items[in_b];
+    return strcasecmp(profile_string(a, left->name), profile_string(b, right->name)) == 0 &&
+           strcmp(profile_string(a, left->unit), profile_string(b, right->unit)) == 0;
+}
+
+static char *describe_events(const struct profile *profile)
+{
+    struct text_stream stream;
+    FILE *out = text_stream_open(&stream);
+    array_each (event, &profile->events)
+        fprintf(out, "%s%s in %s", event == profile->events.items ? "" : ", ",
+                profile_string(profile, event->name), profile_string(profile, event->unit));
+    return text_stream_close(&stream);
+}
+
+// Fills `places` with the sum's index for each of the profile's events.
+static bool match_events(const struct profile *sum, const struct profile *added, size_t *places)
+{
+    SCOPED_MEMORY bool *taken = allocate(sum->events.count, sizeof *taken);
+    size_t matched = 0;
+    for (size_t place = 0; matched < added->events.count && place < sum->events.count;) {
+        if (taken[place] || !same_event(sum, place, added, matched)) {
+            place++;
+            continue;
+        }
+        taken[place] = true;
+        places[matched++] = place;
+        place = 0;
+    }
+    if (matched == added->events.count && matched == sum->events.count)
+        return true;
+    SCOPED_MEMORY char *ours = describe_events(sum);
+    SCOPED_MEMORY char *theirs = describe_events(added);
+    return fail("its events (%s) do not add up with the others' (%s); give only profiles of the same events",
+                theirs, ours);
+}
+
+// The largest of each kind of number that merging adds up.
+static struct value total_to_limit(const struct profile *profile, size_t index)
+{
+    const struct profile_event *event = &profile->events.items[index];
+    struct value total = profile_total(profile, index);
+    total.count = event->seen + profile_tally_total(event, TALLY_MISSED);
+    return total;
+}
+
+static bool check_totals(const struct merger *merger, const struct profile *added, const size_t *places)
+{
+    for (size_t event = 0; event < added->events.count; event++) {
+        struct value total = merger->totals.items[places[event]];
+        if (!value_add_within_limit(&total, total_to_limit(added, event)))
+            return fail("the sum would pass 2^63; merge fewer profiles");
+    }
+    return true;
+}
+
+static uint64_t capped_sum(uint64_t a, uint64_t b)
+{
+    return add_within_limit(&a, b) ? a : INT64_MAX;
+}
+
+static void merge_event(struct copier *copier, size_t place, size_t index)
+{
+    struct profile_event *sum = &copier->to->events.items[place];
+    const struct profile_event *added = &copier->from->events.items[index];
+    sum->frequency = sum->frequency == added->frequency ? sum->frequency : 0;
+    sum->period = sum->period == added->period ? sum->period : 0;
+    sum->levels |= added->levels;
+    sum->enabled_ns = capped_sum(sum->enabled_ns, added->enabled_ns);
+    sum->running_ns = capped_sum(sum->running_ns, added->running_ns);
+    sum->seen += added->seen;
+    sum->counted += added->counted;
+    copy_tallies(copier, place, index);
+}
+
+static void merge_text(struct copier *copier, string_id *sum, string_id added, const char *if_different)
+{
+    if (*sum != copy_profile_string(copier, added))
+        *sum = profile_add_string(copier->to, if_different);
+}
+
+static void merge_description(struct copier *copier)
+{
+    struct profile *sum = copier->to;
+    const struct profile *added = copier->from;
+    sum->keys &= added->keys;
+    sum->foreign |= added->foreign;
+    merge_text(copier, &sum->target, added->target, "several targets");
+    merge_text(copier, &sum->host, added->host, several_hosts);
+    merge_text(copier, &sum->architecture, added->architecture, "");
+    if (added->start_ns && (!sum->start_ns || added->start_ns < sum->start_ns))
+        sum->start_ns = added->start_ns;
+    sum->duration_ns = capped_sum(sum->duration_ns, added->duration_ns);
+    if (sum->slice_ns != added->slice_ns) {
+        sum->slice_ns = 0;
+        sum->keys &= ~KEY_BIT(KEY_TIME);
+    }
+}
+
+// A file with a build ID is the same code wherever it was installed. The sum shows the first of its
+// paths in alphabetical order, and the lowest base.
+static void match_module(struct merger *merger, struct copier *copier, uint32_t id)
+{
+    struct module module = *profile_module(copier->from, id);
+    module.path = copy_profile_string(copier, module.path);
+    module.build_id = copy_profile_string(copier, module.build_id);
+    uint32_t identity[] = {module.build_id && module.kind == MODULE_FILE ? 0 : module.path, module.build_id,
+                           module.checksum, module.kind};
+    uint32_t place = interner_add(&merger->identities, identity, sizeof identity);
+    if (place == merger->sum->modules.count)
+        profile_add_module(merger->sum, module);
+    struct module *known = &merger->sum->modules.items[place];
+    if (profile_compare_strings(merger->sum, module.path, known->path) < 0)
+        known->path = module.path;
+    if (module.base < known->base)
+        known->base = module.base;
+    copier->modules[id] = place + 1;
+}
+
+static struct label host_label(struct copier *copier)
+{
+    const struct profile *added = copier->from;
+    if (!added->host || strcmp(profile_string(added, added->host), several_hosts) == 0)
+        return (struct label){0};
+    return (struct label){profile_add_string(copier->to, "host"), copy_profile_string(copier, added->host),
+                          0};
+}
+
+// Among stacks, a sample that has only its leaf is a truncated stack.
+static void merge_samples(struct merger *merger, struct copier *copier, const size_t *places)
+{
+    const struct profile *added = copier->from;
+    bool lacks_stacks = merger->sum->has_stacks && !added->has_stacks;
+    struct label host = host_label(copier);
+    for (uint32_t id = 0; id < added->modules.count; id++)
+        match_module(merger, copier, id);
+    for (uint32_t id = 0; id < profile_sample_count(added); id++) {
+        const struct sample *sample = profile_sample(added, id);
+        struct value *sums =
+            profile_add_sample(merger->sum, (struct sample){copy_stack(copier, sample->stack),
+                                                            copy_labels(copier, sample->labels, host),
+                                                            sample->truncated || lacks_stacks});
+        for (size_t event = 0; event < added->events.count; event++)
+            value_add(&sums[places[event]], profile_values(added, id)[event]);
+    }
+    for (size_t event = 0; lacks_stacks && event < added->events.count; event++)
+        profile_add_tally(merger->sum, places[event], TALLY_TRUNCATED, "unrecorded",
+                          added->events.items[event].counted);
+}
+
+static void start_with(struct merger *merger, const struct profile *first, bool has_stacks)
+{
+    merger->sum = profile_new();
+    SCOPED_COPIER struct copier copier = copier_between(merger->sum, first);
+    SCOPED_MEMORY size_t *places = allocate(first->events.count, sizeof *places);
+    copy_description(&copier);
+    merger->sum->has_stacks = has_stacks;
+    for (size_t event = 0; event < first->events.count; event++) {
+        copy_event(&copier, event);
+        places[event] = event;
+        array_push(&merger->totals, total_to_limit(first, event));
+    }
+    merge_samples(merger, &copier, places);
+}
+
+bool merger_add(struct merger *merger, const struct profile *profile)
+{
+    if (!merger->sum) {
+        start_with(merger, profile, profile->has_stacks);
+        return true;
+    }
+    SCOPED_MEMORY size_t *places = allocate(profile->events.count, sizeof *places);
+    if (!match_events(merger->sum, profile, places) || !check_totals(merger, profile, places))
+        return false;
+    if (profile->has_stacks && !merger->sum->has_stacks) {
+        SCOPED_PROFILE struct profile *so_far = merger_finish(merger);
+        start_with(merger, so_far, true);
+    }
+    SCOPED_COPIER struct copier copier = copier_between(merger->sum, profile);
+    merge_description(&copier);
+    for (size_t event = 0; event < profile->events.count; event++) {
+        merge_event(&copier, places[event], event);
+        value_add(&merger->totals.items[places[event]], total_to_limit(profile, event));
+    }
+    merge_samples(merger, &copier, places);
+    return true;
+}
+
+struct profile *profile_load_all(const char *const *paths, size_t count)
+{
+    if (count == 1)
+        return profile_load(paths[0]);
+    SCOPED_MERGER struct merger *merger = merger_new();
+    for (size_t i = 0; i < count; i++) {
+        SCOPED_PROFILE struct profile *profile = profile_load(paths[i]);
+        if (!profile)
+            return NULL;
+        if (!merger_add(merger, profile)) {
+            fail("cannot add '%s': %s", paths[i], error_message());
+            return NULL;
+        }
+    }
+    return merger_finish(merger);
+}

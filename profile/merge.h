@@ -1,0 +1,21 @@
+// Sums profiles one at a time, in memory for the result only. The order does not change the sum.
+#pragma once
+
+#include "profile/profile.h"
+
+struct merger;
+
+struct merger *merger_new(void);
+void merger_free(struct merger *merger);
+DEFINE_SCOPED(struct merger *, merger_free)
+#define SCOPED_MERGER SCOPED(merger_free_scoped)
+
+// Each sample gains the label "host" if it has none. Fails, and changes nothing, if the profile's
+// events are not those of the others.
+bool merger_add(struct merger *merger, const struct profile *profile);
+
+// The sum, which the caller frees; NULL if nothing was added. The merger is then empty.
+struct profile *merger_finish(struct merger *merger);
+
+// The sum of saved profiles; a single one comes back as it was saved. NULL on failure.
+struct profile *profile_load_all(const char *const *paths, size_t count);

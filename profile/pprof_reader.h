@@ -1,0 +1,49 @@
+// The state that pprof_read.c (the file as a whole, and samples) shares with pprof_read_code.c.
+#pragma once
+
+#include "profile/pprof_stream.h"
+#include "profile/readers.h"
+
+// From a file's ids, which are any numbers but 0, to ours.
+struct pprof_id {
+    uint64_t theirs;
+    uint32_t ours;
+};
+
+typedef ARRAY(struct pprof_id) pprof_id_table;
+
+#define TRUNCATION_MARK UINT32_MAX // in place of a location
+
+struct pprof_function {
+    struct function function; // but for its module
+    string_id file;
+    bool only_file;
+};
+
+// Which of a sample's values belong to an event.
+struct pprof_columns {
+    size_t count, weight, latency; // latency is 0 if there is none
+    struct value total;
+};
+
+struct pprof_reader {
+    struct profile *profile;
+    bool from_ktally;
+    ARRAY(string_id) strings;
+    pprof_id_table mappings, function_ids, locations;
+    ARRAY(struct pprof_function) functions;
+    ARRAY(struct pprof_columns) events;
+    size_t value_count; // of each sample
+    uint64_t frame_count;
+    ARRAY(uint32_t) stack;
+    ARRAY(struct label) labels;
+};
+
+// These fail with the cause.
+bool pprof_find_string(const struct pprof_reader *reader, uint64_t number, string_id *id);
+bool pprof_find_id(const pprof_id_table *table, uint64_t theirs, uint32_t *ours);
+bool pprof_sort_ids(pprof_id_table *table);
+
+bool pprof_read_mapping(struct pprof_reader *reader, const void *mapping);
+bool pprof_read_function(struct pprof_reader *reader, const void *function);
+bool pprof_read_location(struct pprof_reader *reader, const void *location);

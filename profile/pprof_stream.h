@@ -1,0 +1,34 @@
+// A pprof file as a series of records, which are the fields of its one Profile message. Taking them
+// one at a time keeps a large profile from being held a second time as protobuf-c's structures.
+#pragma once
+
+#include <stdbool.h>
+#include <stdio.h>
+#include <zlib.h>
+
+#include "base/array.h"
+#include "profile/pprof.pb-c.h"
+
+struct pprof_output {
+    FILE *file;
+    z_stream gzip;
+    ARRAY(uint8_t) pending;
+    uint64_t size; // before compression
+};
+
+void pprof_output_start(struct pprof_output *output, FILE *file);
+// Protobuf reads messages that follow one another as one.
+void pprof_output_put(struct pprof_output *output, const Pprof__Profile *part);
+void pprof_output_finish(struct pprof_output *output);
+
+struct pprof_record {
+    uint64_t field;
+    ProtobufCBinaryData whole;   // with its tag
+    ProtobufCBinaryData content; // of a message or string; else data is NULL
+};
+
+// Takes the next record off `rest`. False, with the cause, if it is damaged or too large.
+bool pprof_next_record(ProtobufCBinaryData *rest, struct pprof_record *record);
+
+// Returns false.
+bool pprof_damaged(const char *what);

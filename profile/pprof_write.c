@@ -1,0 +1,252 @@
+// A pprof id is the profile's own id plus one, and the profile's strings keep their numbers.
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/json_text.h"
+#include "profile/file.h"
+#include "profile/metadata.h"
+#include "profile/pprof_stream.h"
+
+struct writer {
+    const struct profile *profile;
+    struct pprof_output output;
+    struct interner more_strings; // numbered after the profile's
+    struct interner functions;    // pprof has one for each pair of function and file
+    uint64_t truncation_id;       // of the location that marks it; 0 until it is needed
+    ARRAY(uint64_t) stack;
+    ARRAY(int64_t) values;
+};
+
+#define PUT_ONE(writer, field, item)                                                                         \
+    do {                                                                                                     \
+        Pprof__Profile part_ = PPROF__PROFILE__INIT;                                                         \
+        __auto_type item_ = (item);                                                                          \
+        part_.n_##field = 1;                                                                                 \
+        part_.field = &item_;                                                                                \
+        pprof_output_put(&(writer)->output, &part_);                                                         \
+    } while (0)
+
+static uint64_t string_number(struct writer *writer, const char *text)
+{
+    string_id id;
+    if (profile_find_string(writer->profile, text, &id))
+        return id;
+    return (uint64_t)interner_count(&writer->profile->strings) +
+           interner_add(&writer->more_strings, text, strlen(text) + 1);
+}
+
+static bool has_latency(const struct profile *profile)
+{
+    return profile->keys & KEY_BIT(KEY_MEM);
+}
+
+static void put_sample_type(struct writer *writer, uint64_t type, uint64_t unit)
+{
+    Pprof__ValueType message = PPROF__VALUE_TYPE__INIT;
+    message.type_string = type;
+    message.unit_string = unit;
+    PUT_ONE(writer, sample_types, &message);
+}
+
+static void put_sample_types(struct writer *writer, const struct profile_event *event)
+{
+    const struct profile *profile = writer->profile;
+    const char *name = profile_string(profile, event->name);
+    SCOPED_MEMORY char *samples =
+        profile->events.count > 1 ? format_string("%s_samples", name) : copy_string("samples");
+    SCOPED_MEMORY char *latency = format_string("%s_latency", name);
+    put_sample_type(writer, string_number(writer, samples), string_number(writer, "count"));
+    put_sample_type(writer, event->name, event->unit);
+    if (has_latency(profile))
+        put_sample_type(writer, string_number(writer, latency), string_number(writer, "cycles"));
+}
+
+static uint64_t nominal_period(const struct profile *profile, const struct profile_event *event)
+{
+    bool is_clock = strcmp(profile_string(profile, event->unit), "nanoseconds") == 0;
+    return !event->period && event->frequency && is_clock ? NS_PER_SECOND / event->frequency : event->period;
+}
+
+static void put_header(struct writer *writer)
+{
+    const struct profile *profile = writer->profile;
+    array_each (event, &profile->events)
+        put_sample_types(writer, event);
+    SCOPED_MEMORY char *metadata = metadata_comment(profile);
+    uint64_t comment = string_number(writer, metadata);
+    Pprof__ValueType period_type = PPROF__VALUE_TYPE__INIT;
+    Pprof__Profile header = PPROF__PROFILE__INIT;
+    header.from_ktally = true;
+    header.start_ns = profile->start_ns;
+    header.duration_ns = profile->duration_ns;
+    header.n_comment_strings = 1;
+    header.comment_strings = &comment;
+    if (profile->events.count) {
+        header.default_type_string = period_type.type_string = profile->events.items[0].name;
+        period_type.unit_string = profile->events.items[0].unit;
+        header.period_type = &period_type;
+        header.period = nominal_period(profile, profile->events.items);
+    }
+    pprof_output_put(&writer->output, &header);
+}
+
+static void put_mapping(struct writer *writer, uint32_t id)
+{
+    const struct module *module = profile_module(writer->profile, id);
+    Pprof__Mapping message = PPROF__MAPPING__INIT;
+    message.id = id + 1;
+    // With this range, pprof takes addresses to be the file's own.
+    message.limit = UINT64_MAX;
+    message.path_string = module->path;
+    message.build_id_string = module->build_id;
+    // Or a reader would look for names in whatever file is at that path now.
+    message.has_functions = true;
+    message.has_files = message.has_line_numbers = message.has_inlined_frames =
+        (writer->profile->keys & KEY_BIT(KEY_LINE)) != 0;
+    message.kind = module->kind;
+    message.checksum = module->checksum;
+    message.load_address = module->base;
+    PUT_ONE(writer, mappings, &message);
+}
+
+static uint64_t function_id(struct writer *writer, const struct line *line)
+{
+    uint32_t key[] = {line->function, line->file}, known = interner_count(&writer->functions);
+    Pprof__Function message = PPROF__FUNCTION__INIT;
+    message.id = interner_add(&writer->functions, key, sizeof key) + 1;
+    if (message.id <= known)
+        return message.id;
+    message.file_string = line->file;
+    message.only_file = line->function == NO_FUNCTION;
+    if (!message.only_file) {
+        const struct function *function = profile_function(writer->profile, line->function);
+        message.name_string = function->name;
+        message.system_name_string = function->system_name;
+        message.start = function->start;
+        message.inlined = function->inlined != 0;
+    }
+    PUT_ONE(writer, functions, &message);
+    return message.id;
+}
+
+static void put_location(struct writer *writer, uint32_t id)
+{
+    const struct location *location = profile_location(writer->profile, id);
+    Pprof__Location message = PPROF__LOCATION__INIT;
+    const struct line *lines = profile_lines(writer->profile, location->lines, &message.n_lines);
+    SCOPED_MEMORY Pprof__Line *items = allocate(message.n_lines, sizeof *items);
+    SCOPED_MEMORY Pprof__Line **pointers = allocate(message.n_lines, sizeof *pointers);
+    for (size_t i = 0; i < message.n_lines; i++) {
+        pprof__line__init(pointers[i] = &items[i]);
+        items[i].function_id = function_id(writer, &lines[i]);
+        items[i].number = lines[i].number;
+    }
+    message.id = id + 1;
+    message.mapping_id = location->module + 1;
+    message.address = location->address;
+    message.lines = pointers;
+    PUT_ONE(writer, locations, &message);
+}
+
+// A root frame, so that other programs show which stacks are truncated.
+static uint64_t truncation_id(struct writer *writer)
+{
+    if (writer->truncation_id)
+        return writer->truncation_id;
+    Pprof__Function function = PPROF__FUNCTION__INIT;
+    function.id = interner_count(&writer->functions) + 1;
+    function.name_string = string_number(writer, "[truncated]");
+    PUT_ONE(writer, functions, &function);
+    Pprof__Line line = PPROF__LINE__INIT, *lines = &line;
+    line.function_id = function.id;
+    Pprof__Location location = PPROF__LOCATION__INIT;
+    location.id = writer->truncation_id = interner_count(&writer->profile->locations) + 1;
+    location.n_lines = 1;
+    location.lines = &lines;
+    location.marks_truncation = true;
+    PUT_ONE(writer, locations, &location);
+    return location.id;
+}
+
+static void fill_stack(struct writer *writer, const struct sample *sample, Pprof__Sample *message)
+{
+    size_t depth;
+    const uint32_t *locations = profile_stack(writer->profile, sample->stack, &depth);
+    writer->stack.count = 0;
+    for (size_t i = 0; i < depth; i++)
+        array_push(&writer->stack, locations[i] + 1);
+    if (sample->truncated)
+        array_push(&writer->stack, truncation_id(writer));
+    message->n_location_ids = writer->stack.count;
+    message->location_ids = writer->stack.items;
+}
+
+static void fill_values(struct writer *writer, const struct value *values, Pprof__Sample *message)
+{
+    writer->values.count = 0;
+    for (size_t event = 0; event < writer->profile->events.count; event++) {
+        array_push(&writer->values, (int64_t)values[event].count);
+        array_push(&writer->values, (int64_t)values[event].weight);
+        if (has_latency(writer->profile))
+            array_push(&writer->values, (int64_t)values[event].latency);
+    }
+    message->n_values = writer->values.count;
+    message->values = writer->values.items;
+}
+
+static void put_sample(struct writer *writer, uint32_t id)
+{
+    const struct sample *sample = profile_sample(writer->profile, id);
+    Pprof__Sample message = PPROF__SAMPLE__INIT;
+    fill_stack(writer, sample, &message);
+    fill_values(writer, profile_values(writer->profile, id), &message);
+    const struct label *labels = profile_labels(writer->profile, sample->labels, &message.n_labels);
+    SCOPED_MEMORY Pprof__Label *items = allocate(message.n_labels, sizeof *items);
+    SCOPED_MEMORY Pprof__Label **pointers = allocate(message.n_labels, sizeof *pointers);
+    for (size_t i = 0; i < message.n_labels; i++) {
+        pprof__label__init(pointers[i] = &items[i]);
+        items[i].name_string = labels[i].name;
+        items[i].text_string = labels[i].text;
+        items[i].number = labels[i].number;
+        // pprof drops a 0 that has no unit. The name is what it assumes for the other numbers.
+        if (!labels[i].text && !labels[i].number)
+            items[i].unit_string = labels[i].name;
+    }
+    message.labels = pointers;
+    PUT_ONE(writer, samples, &message);
+}
+
+// Strict readers refuse a string that is not UTF-8, so that is saved in the form that reports show.
+static void put_strings(struct writer *writer, const struct interner *strings)
+{
+    for (uint32_t id = 0; id < interner_count(strings); id++) {
+        json_auto_t *text = json_text(interner_bytes(strings, id));
+        if (!text)
+            out_of_memory();
+        PUT_ONE(writer, strings,
+                ((ProtobufCBinaryData){json_string_length(text), (uint8_t *)json_string_value(text)}));
+    }
+}
+
+void profile_save(const struct profile *profile, FILE *out)
+{
+    struct writer writer = {.profile = profile};
+    pprof_output_start(&writer.output, out);
+    put_header(&writer);
+    for (uint32_t id = 0; id < profile->modules.count; id++)
+        put_mapping(&writer, id);
+    for (uint32_t id = 0; id < interner_count(&profile->locations); id++)
+        put_location(&writer, id);
+    for (uint32_t id = 0; id < profile_sample_count(profile); id++)
+        put_sample(&writer, id);
+    put_strings(&writer, &profile->strings);
+    put_strings(&writer, &writer.more_strings);
+    pprof_output_finish(&writer.output);
+    if (writer.output.size > PROFILE_MOST_BYTES)
+        warning("the profile is larger than the %d MiB that ktally reads; narrow it with `go tool pprof`, or "
+                "record fewer keys",
+                PROFILE_MOST_BYTES >> 20);
+    interner_free(&writer.more_strings);
+    interner_free(&writer.functions);
+    array_free(&writer.stack);
+    array_free(&writer.values);
+}

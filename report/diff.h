@@ -1,0 +1,34 @@
+// How the shares of two profiles differ.
+#pragma once
+
+#include "report/change.h"
+#include "report/view.h"
+
+struct diff_row {
+    const struct histogram_row *row;
+    struct change change;
+};
+
+struct diff {
+    const struct view *view;
+    const struct profile *sides[2]; // after the view's filters
+    struct profile *filtered[2];
+    struct profile *joint;
+    key_list keys;
+    struct histogram *histogram;
+    ARRAY(struct diff_row) rows; // largest change first
+};
+
+// A usage error if the view makes no sense for a comparison.
+bool diff_check_view(const struct view *view);
+
+// Borrows its arguments. NULL if the profiles cannot be compared in this view.
+struct diff *diff_new(const struct view *view, const struct profile *old, const struct profile *new);
+void diff_free(struct diff *diff);
+DEFINE_SCOPED(struct diff *, diff_free)
+#define SCOPED_DIFF SCOPED(diff_free_scoped)
+
+void diff_print(const struct diff *diff, FILE *out);
+
+// Fails, naming the worst row, if a share grew by more than both `points` and the noise.
+bool diff_check_growth(const struct diff *diff, double points);

@@ -1,0 +1,8 @@
+#include "profile/file.h"
+#include "report/format.h"
+
+bool pprof_print(const struct report *report, FILE *out)
+{
+    profile_save(report->profile, out);
+    return true;
+}
