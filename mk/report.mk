@@ -16,12 +16,14 @@ $(patsubst %.c,$(BUILD)/%.o,$(wildcard profile/pprof*.c)): $(PPROF_CODE).h
 
 $(BUILD)/report/flame_graph.o: report/flame_graph.css report/flame_graph.js
 
-# The scripts that reports carry.
+# The scripts that reports carry. Only Debian's own Node.js looks for Debian's modules unasked.
+DEBIAN_MODULES = NODE_PATH=/usr/share/nodejs:/usr/lib/nodejs
 PAGE_SCRIPTS = $(wildcard report/*.js)
 lint: $(PAGE_SCRIPTS:%=$(BUILD)/lint/%.script)
 
 $(BUILD)/lint/%.script: % report/eslintrc.json
 	@mkdir -p $(@D)
-	eslint --no-eslintrc --config report/eslintrc.json --format unix $<
-	tsc --noEmit --allowJs --checkJs --strict --target es2019 --lib es2019,dom,dom.iterable --skipLibCheck --typeRoots /nonexistent $<
+	$(DEBIAN_MODULES) eslint --no-eslintrc --config report/eslintrc.json --format unix $<
+	tsc --noEmit --allowJs --checkJs --strict --target es2019 --lib es2019,dom,dom.iterable \
+		--typeRoots $(@D) $<
 	@touch $@

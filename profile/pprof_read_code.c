@@ -52,8 +52,8 @@ bool pprof_read_mapping(struct pprof_reader *reader, const void *mapping)
         !pprof_find_string(reader, message->build_id_string, &module.build_id))
         return false;
     if (reader->from_ktally)
-        module =
-            (struct module){module.path, module.build_id, message->checksum, message->kind, message->load_address};
+        module = (struct module){module.path, module.build_id, message->checksum, message->kind,
+                                 message->load_address};
     else
         module.kind = kind_by_path(profile_string(reader->profile, module.path));
     array_push(&reader->mappings,
