@@ -51,10 +51,10 @@ $(BUILD)/bpf/%.unlinked.o: bpf/%.bpf.c
 	$(CLANG) $(BPF_CFLAGS) -MMD -MP -c -o $@ $<
 
 # Linking drops the DWARF, which would otherwise be embedded in the program.
-$(BUILD)/bpf/%.bpf.o: $(BUILD)/bpf/%.unlinked.o
+$(BUILD)/bpf/%.linked.o: $(BUILD)/bpf/%.unlinked.o
 	$(BPFTOOL) gen object $@ $<
 
-$(BUILD)/generated/%.skel.h: $(BUILD)/bpf/%.bpf.o
+$(BUILD)/generated/%.skel.h: $(BUILD)/bpf/%.linked.o
 	@mkdir -p $(@D)
 	$(BPFTOOL) gen skeleton $< name $*_bpf > $@
 

@@ -29,8 +29,10 @@
         *array_extend(array, 1) = item_;                                                                     \
     })
 
+// NOLINTBEGIN(bugprone-macro-parentheses): item is a name being declared
 #define array_each(item, array)                                                                              \
     for (__auto_type item = (array)->items; item && item < (array)->items + (array)->count; item++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 #define array_free(array) (free((array)->items), (void)memset((array), 0, sizeof *(array)))
 

@@ -12,3 +12,9 @@ struct command {
 #define COMMAND(command_name, command_summary, function)                                                     \
     static const struct command command = {command_name, command_summary, function};                         \
     static const struct command *const command_entry __attribute__((used, section("commands"))) = &command
+
+// NULL if there is none. The name "" is ktally without a subcommand.
+const struct command *command_find(const char *name);
+
+// A list for --help. The caller frees it.
+char *commands_describe(void);

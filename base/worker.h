@@ -1,0 +1,19 @@
+// A thread that runs jobs in the order they were submitted.
+#pragma once
+
+#include <pthread.h>
+#include <stdbool.h>
+
+struct worker;
+
+struct worker *worker_start(void);
+void worker_submit(struct worker *worker, void (*run)(void *argument), void *argument);
+
+// Returns once the jobs submitted so far have run.
+void worker_catch_up(struct worker *worker);
+
+// Runs the remaining jobs first.
+void worker_free(struct worker *worker);
+
+// Starts a thread that takes no signals.
+bool thread_start(pthread_t *thread, void *(*run)(void *argument), void *argument);

@@ -1,0 +1,202 @@
+// The kernel's types, cut down to the members that are read. CO-RE finds them by name at load time.
+// A name with ___ is another shape of the same type, in other kernel versions.
+#pragma once
+
+#include <linux/bpf.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+
+#define VM_EXEC 0x4
+#define VM_MAYSHARE 0x80
+#define PF_IO_WORKER 0x10
+#define PF_KTHREAD 0x200000
+#define MNT_NS_INTERNAL ((__u64)-22)
+#define OVERLAYFS_SUPER_MAGIC 0x794c7630
+
+// From the address of a member to the kernel object that holds it.
+#define CONTAINER_OF(pointer, type, member)                                                                  \
+    ((type *)((char *)(pointer)-__builtin_preserve_field_info(((type *)0)->member, BPF_FIELD_BYTE_OFFSET)))
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+struct pid_namespace;
+struct mnt_namespace;
+struct seq_file;
+
+struct upid {
+    int nr;
+    struct pid_namespace *ns;
+};
+
+struct pid {
+    unsigned int level;
+    struct upid numbers[1];
+};
+
+typedef struct {
+    unsigned int val;
+} kuid_t;
+
+struct cred {
+    kuid_t euid;
+};
+
+struct kernfs_node {
+    const char *name;
+};
+
+struct cgroup_subsys_state {
+    struct cgroup_subsys_state *parent;
+};
+
+struct cgroup {
+    struct cgroup_subsys_state self;
+    struct kernfs_node *kn;
+};
+
+struct css_set {
+    struct cgroup *dfl_cgrp;
+};
+
+struct maple_tree {
+    void *ma_root;
+};
+
+typedef struct {
+    void *vdso;
+} mm_context_t;
+
+struct mm_struct {
+    struct maple_tree mm_mt;
+    mm_context_t context;
+};
+
+// Since 6.4, with CONFIG_PER_VMA_LOCK: it changes whenever the mappings may have.
+struct mm_struct___counted {
+    int mm_lock_seq;
+};
+
+struct seqcount {
+    unsigned int sequence;
+};
+
+struct mm_struct___seqcount {
+    struct seqcount mm_lock_seq;
+};
+
+struct task_struct {
+    void *stack;
+    unsigned int flags;
+    struct mm_struct *mm;
+    unsigned int in_execve : 1;
+    int pid, tgid;
+    struct task_struct *real_parent, *group_leader;
+    struct pid *thread_pid;
+    __u64 start_time;
+    const struct cred *cred;
+    char comm[16];
+    __u64 self_exec_id;
+    struct css_set *cgroups;
+};
+
+struct super_block {
+    __u32 s_dev;
+    unsigned long s_magic;
+};
+
+struct qstr {
+    const unsigned char *name;
+};
+
+struct dentry {
+    struct dentry *d_parent;
+    struct qstr d_name;
+};
+
+struct vfsmount {
+    struct dentry *mnt_root;
+    struct super_block *mnt_sb;
+};
+
+struct mount {
+    struct mount *mnt_parent;
+    struct dentry *mnt_mountpoint;
+    struct vfsmount mnt;
+    struct mnt_namespace *mnt_ns;
+};
+
+struct path {
+    struct vfsmount *mnt;
+    struct dentry *dentry;
+};
+
+struct timespec64 {
+    __s64 tv_sec;
+    long tv_nsec;
+};
+
+struct inode {
+    struct super_block *i_sb;
+    unsigned long i_ino;
+    __s64 i_size;
+    __u32 i_generation;
+    struct timespec64 i_mtime, i_ctime;     // until 6.6 and 6.5
+    struct timespec64 __i_mtime, __i_ctime; // until 6.10
+    __s64 i_mtime_sec, i_ctime_sec;
+    __u32 i_mtime_nsec, i_ctime_nsec;
+};
+
+struct file {
+    struct path f_path;
+    struct inode *f_inode;
+};
+
+// Since 6.7, a mapping on overlayfs holds the layer's file, with the path that was opened beside it.
+struct backing_file {
+    struct path user_path;
+};
+
+struct vm_area_struct {
+    unsigned long vm_start, vm_end;
+    struct mm_struct *vm_mm;
+    unsigned long vm_flags, vm_pgoff;
+    struct file *vm_file;
+};
+
+union perf_sample_weight {
+    __u64 full;
+};
+
+union perf_mem_data_src {
+    __u64 val;
+};
+
+struct perf_sample_data {
+    __u64 sample_flags;
+    __u64 addr;
+    union perf_sample_weight weight;
+    union perf_mem_data_src data_src;
+};
+
+struct bpf_iter_meta {
+    struct seq_file *seq;
+};
+
+struct bpf_iter__task {
+    struct bpf_iter_meta *meta;
+    struct task_struct *task;
+};
+
+#pragma clang attribute pop
+
+// Keeps the compiler from reasoning about a value, where the verifier could not follow it.
+#define OPAQUE(variable) asm volatile("" : "+r"(variable))
+
+static __always_inline __u64 hash_word(__u64 hash, __u64 word)
+{
+    hash = (hash ^ word) * 0x9e3779b97f4a7c15ULL;
+    return hash ^ hash >> 32;
+}

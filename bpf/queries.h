@@ -1,0 +1,47 @@
+// The answers to maps/query.h.
+#pragma once
+
+#include "bpf/vma.h"
+#include "maps/definitions.h"
+#include "maps/query.h"
+
+struct identity_query identity_query;
+
+// The same code identifies a file here and at a sample, so the two agree on any file system. stat()
+// would not: overlayfs and btrfs report other device and inode numbers than the mapping holds.
+SEC("syscall")
+int identify_own_mapping(void *context __attribute__((unused)))
+{
+    struct lane *lane = array_item(&lanes, settings.query_lane);
+    if (!lane)
+        return 0;
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct vm_area_struct *vma = find_vma(lane, BPF_CORE_READ(task, mm), identity_query.address);
+    identify_file(BPF_CORE_READ(vma, vm_file), &identity_query.identity);
+    return 0;
+}
+
+struct symbol_query symbol_query;
+
+// The kernel's own look-up knows where BPF programs and modules end, which /proc/kallsyms does not
+// say, and spares reading a hundred thousand lines.
+SEC("syscall")
+int name_kernel_address(void *context __attribute__((unused)))
+{
+    static const char format[] = "%pS", text_start[] = "_stext";
+    __u64 address = symbol_query.address;
+    if (symbol_query.wants_text_start)
+        bpf_kallsyms_lookup_name(text_start, sizeof text_start, 0, &symbol_query.text_start);
+    bpf_snprintf(symbol_query.symbol, sizeof symbol_query.symbol, format, &address, sizeof address);
+    return 0;
+}
+
+__u64 modules_unloaded;
+
+// Another module may take its addresses over before user space has named them.
+SEC("?raw_tp/module_free")
+int count_module_unload(void *context __attribute__((unused)))
+{
+    __sync_fetch_and_add(&modules_unloaded, 1);
+    return 0;
+}

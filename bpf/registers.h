@@ -1,0 +1,47 @@
+// The saved registers of each architecture. Their layout is ABI, and is read in whole words because
+// the verifier allows nothing narrower in a perf_event context.
+#pragma once
+
+#include "bpf/kernel.h"
+
+#if defined(KTALLY_ARCH_x86_64)
+
+struct registers {
+    __u64 r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di, orig_ax, ip, cs, flags, sp, ss;
+};
+
+static __always_inline bool registers_in_user_mode(const struct registers *registers)
+{
+    __u64 cs = registers->cs;
+    OPAQUE(cs);
+    return cs & 3;
+}
+
+#elif defined(KTALLY_ARCH_aarch64)
+
+struct registers {
+    __u64 x[31], sp, ip, pstate;
+};
+
+static __always_inline bool registers_in_user_mode(const struct registers *registers)
+{
+    __u64 pstate = registers->pstate;
+    OPAQUE(pstate);
+    return (pstate & 0xf) == 0;
+}
+
+#else
+#error "ktally samples on x86-64 and arm64 only"
+#endif
+
+// A perf_event program's context as the verifier presents it.
+struct overflow_context {
+    struct registers registers;
+    __u64 period;
+};
+
+// What that context really points to.
+struct overflow_pointers {
+    struct registers *registers;
+    struct perf_sample_data *data;
+};

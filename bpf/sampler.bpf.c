@@ -1,0 +1,170 @@
+// A sample's path through the kernel: claim a lane, filter, build the row, count it.
+#include "bpf/filter.h"
+#include "bpf/key.h"
+#include "bpf/locate.h"
+#include "bpf/queries.h"
+
+// The kernel offers the tracing helpers only to programs under a GPL-compatible licence.
+char LICENSE[] SEC("license") = "Dual BSD/GPL";
+
+static __always_inline enum drop_reason count_sample(void *context __attribute__((unused)), struct lane *lane,
+                                                     struct table *table, const struct sample *sample)
+{
+    __u64 words = write_fields(lane, sample);
+    if (!words)
+        return DROP_FILES;
+    if (settings.code_detail != CODE_NONE) {
+        __u64 frame = sample->ip;
+        if (!frame_in_kernel(frame)) {
+            enter_address_space(lane, sample->task);
+            frame = locate(lane, sample->ip);
+            if (!frame)
+                return DROP_FILES;
+            if (settings.code_detail == CODE_MODULE)
+                frame &= ~POSITION_MASK;
+        }
+        lane->row.words[words++] = frame;
+    }
+    write_head(lane, sample, words, TRUNCATED_NOT);
+    return count_row(table, &table->events[sample->event], &lane->row, words);
+}
+
+static __always_inline bool is_due(struct lane *lane, const struct sample *sample)
+{
+    __u64 period = settings.events[sample->event].probe_period;
+    return period <= 1 || ++lane->probe_hits[sample->event] % period == 0;
+}
+
+static __always_inline void take_sample_in_lane(void *context, __u32 lane_index, struct lane *lane,
+                                                const struct sample *sample)
+{
+    __u32 mode = *(volatile __u32 *)&lane->mode;
+    struct table *table = array_item(&tables, lane_index * 2 + (mode & MODE_TABLE));
+    if (!table || !(mode & MODE_RUNNING) || !is_due(lane, sample))
+        return;
+    if (lane->epoch != mode / MODE_EPOCH) {
+        lane->epoch = mode / MODE_EPOCH;
+        lane->cgroup_source = 0;
+    }
+    struct event_counters *counters = &table->events[sample->event];
+    counters->seen++;
+    counters->periods += sample->period;
+    const volatile struct event_settings *event = &settings.events[sample->event];
+    __u64 reason = filter_sample(sample, event->takes_user, event->takes_kernel);
+    if (reason == DROP_NONE)
+        reason = count_sample(context, lane, table, sample);
+    if (reason < DROP_REASON_COUNT)
+        counters->dropped[reason]++;
+}
+
+// The exchange orders setting `busy` before reading `mode`. User space does the reverse, so once it
+// has seen the lane free, the old table is its own.
+static __always_inline bool claim_lane(struct lane *lane)
+{
+    return __sync_lock_test_and_set(&lane->busy, 1) == 0;
+}
+
+static __always_inline void release_lane(struct lane *lane)
+{
+#if defined(KTALLY_ARCH_x86_64)
+    asm volatile("" ::: "memory");
+    *(volatile __u32 *)&lane->busy = 0;
+#else
+    __sync_lock_test_and_set(&lane->busy, 0);
+#endif
+}
+
+static __always_inline void take_sample(void *context, const struct sample *sample)
+{
+    __u32 lane_index = bpf_get_smp_processor_id() * settings.lanes_per_cpu;
+    struct lane *lane = array_item(&lanes, lane_index);
+    for (__u32 tried = 1; lane && !claim_lane(lane); tried++) {
+        if (tried >= settings.lanes_per_cpu) {
+            if (lane->mode & MODE_RUNNING)
+                __sync_fetch_and_add(&lane->turned_away[sample->event], 1);
+            return;
+        }
+        lane = array_item(&lanes, ++lane_index);
+    }
+    if (!lane)
+        return;
+    take_sample_in_lane(context, lane_index, lane, sample);
+    release_lane(lane);
+}
+
+enum { SAMPLE_ADDR = 1 << 3, SAMPLE_WEIGHT = 1 << 14 | 1 << 24, SAMPLE_DATA_SOURCE = 1 << 15 };
+
+// These members hold garbage unless the event has flagged them.
+static __always_inline void read_sample_data(void *context, struct sample *sample)
+{
+    struct overflow_pointers pointers;
+    bpf_probe_read_kernel(&pointers, sizeof pointers, context);
+    struct perf_sample_data *data = pointers.data;
+    __u64 flags = BPF_CORE_READ(data, sample_flags);
+    if (flags & SAMPLE_ADDR)
+        sample->address = BPF_CORE_READ(data, addr);
+    if (flags & SAMPLE_WEIGHT)
+        sample->latency = (__u32)BPF_CORE_READ(data, weight.full);
+    if (flags & SAMPLE_DATA_SOURCE)
+        sample->data_source = BPF_CORE_READ(data, data_src.val);
+}
+
+static __noinline int on_overflow(struct overflow_context *context, __u64 event)
+{
+    struct sample sample = {
+        .task = bpf_get_current_task_btf(),
+        .ip = context->registers.ip,
+        .sp = context->registers.sp,
+        .period = context->period,
+        .event = event,
+        .in_kernel = !registers_in_user_mode(&context->registers),
+    };
+    if (settings.reads_sample_data)
+        read_sample_data(context, &sample);
+    take_sample(context, &sample);
+    return 0;
+}
+
+// A uprobe's context is the registers. A tracepoint's starts with a pointer to them.
+static __noinline int on_probe(void *context, __u64 event, bool is_tracepoint)
+{
+    struct registers *registers = context;
+    if (is_tracepoint)
+        bpf_probe_read_kernel(&registers, sizeof(void *), context);
+    struct sample sample = {
+        .task = bpf_get_current_task_btf(),
+        .period = settings.events[event].probe_period,
+        .event = event,
+    };
+    bpf_probe_read_kernel(&sample.ip, sizeof sample.ip, &registers->ip);
+    bpf_probe_read_kernel(&sample.sp, sizeof sample.sp, &registers->sp);
+    sample.in_kernel = frame_in_kernel(sample.ip);
+    take_sample(context, &sample);
+    // Returning 0 would hide the hit from perf.
+    return 1;
+}
+
+// Each event has programs of its own, since an event inherited at fork loses its attach cookie.
+// Only the ones in use are loaded.
+#define EVENT_PROGRAMS(event)                                                                                \
+    SEC("?perf_event") int overflow_##event(struct overflow_context *context)                                \
+    {                                                                                                        \
+        return on_overflow(context, event);                                                                  \
+    }                                                                                                        \
+    SEC("?tracepoint") int tracepoint_##event(void *context)                                                 \
+    {                                                                                                        \
+        return on_probe(context, event, true);                                                               \
+    }                                                                                                        \
+    SEC("?uprobe") int uprobe_##event(void *context)                                                         \
+    {                                                                                                        \
+        return on_probe(context, event, false);                                                              \
+    }
+
+EVENT_PROGRAMS(0)
+EVENT_PROGRAMS(1)
+EVENT_PROGRAMS(2)
+EVENT_PROGRAMS(3)
+EVENT_PROGRAMS(4)
+EVENT_PROGRAMS(5)
+EVENT_PROGRAMS(6)
+EVENT_PROGRAMS(7)

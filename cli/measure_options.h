@@ -1,0 +1,18 @@
+// The options that say what to measure, for every command that does.
+#pragma once
+
+#include <argp.h>
+
+#include "loader/sampler_options.h"
+
+struct measure_options {
+    struct sampler_options sampler;
+    uint64_t duration_ns; // 0 for no limit
+};
+
+// Argp children whose input is the same zeroed struct measure_options. The first has the targets,
+// filters, events and duration, and takes the command. The second has what only sampling needs.
+extern const struct argp measure_options_parser;
+extern const struct argp sampling_options_parser;
+
+void measure_options_free(struct measure_options *options);

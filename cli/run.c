@@ -1,0 +1,116 @@
+#include "cli/run.h"
+
+#include <poll.h>
+#include <sys/param.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "loader/launch.h"
+#include "loader/object.h"
+
+#define TARGET_CHECK_INTERVAL_NS (50 * NS_PER_MS)
+#define TIME_TO_EXIT_NS (2 * NS_PER_SECOND)
+
+enum { SIGNALLED_STATUS = 128 };
+
+bool run_open(struct run *run, const struct measure_options *options)
+{
+    *run = (struct run){.options = options};
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGINT);
+    sigaddset(&signals, SIGTERM);
+    sigaddset(&signals, SIGCHLD);
+    // Under nohup it is ignored, and a blocked signal would be delivered all the same.
+    struct sigaction hangup;
+    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
+        sigaddset(&signals, SIGHUP);
+    // If our parent ignored it, the command's status would be thrown away.
+    signal(SIGCHLD, SIG_DFL);
+    sigprocmask(SIG_BLOCK, &signals, &run->original_mask);
+    run->signal_fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+    if (run->signal_fd < 0)
+        return object_fail("watch for signals");
+    return target_watch_open(&run->watch, &options->sampler.targets);
+}
+
+void run_close(struct run *run)
+{
+    if (!run->options)
+        return;
+    if (run->command)
+        run_end(run);
+    target_watch_close(&run->watch);
+    cleanup_fd(&run->signal_fd);
+}
+
+bool run_begin(struct run *run)
+{
+    char **command = run->options->sampler.targets.command;
+    run->began_ns = clock_ns(CLOCK_MONOTONIC);
+    run->signal_for_command = SIGTERM;
+    pid_t pid = command ? launch(command, &run->original_mask) : 0;
+    run->command = MAX(pid, 0);
+    return pid >= 0;
+}
+
+static void reap_command(struct run *run)
+{
+    int status;
+    if (!run->command || waitpid(run->command, &status, WNOHANG) != run->command)
+        return;
+    run->exit_status = WIFSIGNALED(status) ? SIGNALLED_STATUS + WTERMSIG(status) : WEXITSTATUS(status);
+    run->command = 0;
+    run->has_ended = true;
+}
+
+// True if `wake_fd` is readable.
+static bool wait_for_signals(struct run *run, uint64_t wait_ns, int wake_fd)
+{
+    struct pollfd waits[] = {{.fd = run->signal_fd, .events = POLLIN}, {.fd = wake_fd, .events = POLLIN}};
+    ppoll(waits, COUNT_OF(waits), &(struct timespec){(time_t)(wait_ns / NS_PER_SECOND), (long)(wait_ns % NS_PER_SECOND)},
+          NULL);
+    for (struct signalfd_siginfo info; read(run->signal_fd, &info, sizeof info) == sizeof info;) {
+        if (info.ssi_signo == SIGCHLD)
+            continue;
+        run->has_ended = run->was_interrupted = true;
+        // The terminal sends its signals to the command too.
+        run->signal_for_command = info.ssi_code == SI_KERNEL ? 0 : (int)info.ssi_signo;
+    }
+    reap_command(run);
+    return waits[1].revents;
+}
+
+bool run_wait(struct run *run, uint64_t until_ns, int wake_fd)
+{
+    uint64_t end_ns = run->options->duration_ns ? run->began_ns + run->options->duration_ns : UINT64_MAX;
+    bool watches = run->watch.processes.count || run->watch.threads.count;
+    for (bool is_done = false; !run->has_ended && !is_done;) {
+        uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+        uint64_t wake_ns = MIN(MIN(until_ns, end_ns), watches ? now_ns + TARGET_CHECK_INTERVAL_NS : UINT64_MAX);
+        is_done = wait_for_signals(run, wake_ns > now_ns ? wake_ns - now_ns : 0, wake_fd);
+        now_ns = clock_ns(CLOCK_MONOTONIC);
+        is_done |= now_ns >= until_ns;
+        run->has_ended |= now_ns >= end_ns || target_watch_has_ended(&run->watch);
+    }
+    return !run->has_ended;
+}
+
+int run_end(struct run *run)
+{
+    bool is_cut_short = run->command && !run->was_interrupted;
+    if (run->command && run->signal_for_command)
+        kill(run->command, run->signal_for_command);
+    uint64_t give_up_ns = clock_ns(CLOCK_MONOTONIC) + TIME_TO_EXIT_NS;
+    for (uint64_t now_ns; run->command && (now_ns = clock_ns(CLOCK_MONOTONIC)) < give_up_ns;)
+        wait_for_signals(run, give_up_ns - now_ns, -1);
+    if (run->command)
+        warning("the command is still running, as process %d", run->command);
+    run->command = 0;
+
+    // From here a signal ends ktally, as it would any program that is slow to print.
+    sigprocmask(SIG_SETMASK, &run->original_mask, NULL);
+    return is_cut_short && run->exit_status == SIGNALLED_STATUS + SIGTERM ? EXIT_SUCCESS : run->exit_status;
+}

@@ -1,0 +1,38 @@
+// The life of a measurement: it starts the command, and ends when the command or the targets do, when
+// the time is up, or at a signal.
+#pragma once
+
+#include <signal.h>
+
+#include "base/cleanup.h"
+#include "cli/measure_options.h"
+#include "loader/target_watch.h"
+
+struct run {
+    const struct measure_options *options;
+    struct target_watch watch;
+    sigset_t original_mask;
+    int signal_fd;
+    pid_t command; // 0 if none is running
+    int exit_status;
+    uint64_t began_ns; // on the monotonic clock
+    bool has_ended;
+    int signal_for_command; // to pass on at the end, or 0
+    bool was_interrupted;
+};
+
+#define SCOPED_RUN SCOPED(run_close)
+
+// Checks the targets and takes over SIGINT, SIGTERM and SIGHUP. Call it before starting threads.
+bool run_open(struct run *run, const struct measure_options *options);
+void run_close(struct run *run);
+
+// Starts the clock, and the command if there is one.
+bool run_begin(struct run *run);
+
+// Waits until `until_ns` on the monotonic clock, or until `wake_fd` is readable, unless it is -1.
+// False once the run has ended.
+bool run_wait(struct run *run, uint64_t until_ns, int wake_fd);
+
+// Ends a command that is still running. Returns the status for ktally to exit with.
+int run_end(struct run *run);

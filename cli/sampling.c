@@ -1,0 +1,92 @@
+#include "cli/sampling.h"
+
+#include <inttypes.h>
+#include <sys/ioctl.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "cli/run.h"
+#include "loader/sampler.h"
+
+#define PROGRESS_INTERVAL_NS (250 * NS_PER_MS)
+#define ERASE_LINE "\r\033[K"
+
+const struct argp_child sampling_children[] = {
+    {.argp = &measure_options_parser}, {.argp = &sampling_options_parser}, {.argp = &view_options_parser}, {0}};
+
+error_t sampling_connect_children(int key, char *argument __attribute__((unused)), struct argp_state *state)
+{
+    struct sampling_options *options = state->input;
+    if (key != ARGP_KEY_INIT)
+        return ARGP_ERR_UNKNOWN;
+    state->child_inputs[0] = state->child_inputs[1] = &options->measure;
+    state->child_inputs[2] = &options->view;
+    return 0;
+}
+
+// The cursor goes back to the left, so that the command's own output overwrites the line.
+static void print_progress(const struct run *run, struct sampler *sampler)
+{
+    struct sampler_progress progress = sampler_progress(sampler);
+    SCOPED_MEMORY char *line = format_string(
+        "ktally: %.1f s, %" PRIu64 " seen, %" PRIu64 " counted, %" PRIu64 " lost (Ctrl-C stops)",
+        (double)(clock_ns(CLOCK_MONOTONIC) - run->began_ns) / NS_PER_SECOND, progress.seen, progress.counted,
+        progress.lost);
+    struct winsize window = {0};
+    ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
+    fprintf(stderr, ERASE_LINE "%.*s\r", window.ws_col ? window.ws_col - 1 : (int)strlen(line), line);
+}
+
+static void wait_for_end(struct run *run, struct sampler *sampler)
+{
+    bool has_terminal = isatty(STDERR_FILENO), has_printed = false;
+    while (run_wait(run, has_terminal ? clock_ns(CLOCK_MONOTONIC) + PROGRESS_INTERVAL_NS : UINT64_MAX, -1)) {
+        print_progress(run, sampler);
+        has_printed = true;
+    }
+    if (has_printed)
+        fputs(ERASE_LINE, stderr);
+}
+
+static bool sample(struct measure_options *options,
+                   struct profile **profile, int *exit_status)
+{
+    SCOPED_RUN struct run run = {0};
+    if (!run_open(&run, options))
+        return false;
+    SCOPED_SAMPLER struct sampler *sampler = sampler_new(&options->sampler);
+    if (!sampler || !sampler_start(sampler) || !run_begin(&run))
+        return false;
+    wait_for_end(&run, sampler);
+    sampler_stop(sampler);
+    *exit_status = run_end(&run);
+    *profile = sampler_take_profile(sampler);
+    return true;
+}
+
+static bool sample_into_output(struct sampling_options *options, int *exit_status)
+{
+    const struct view *view = &options->view.view;
+    struct sampler_options *sampler = &options->measure.sampler;
+    sampler->keys |= view_needed_keys(view);
+    sampler->with_stacks |= view_needs_stacks(view);
+    sampler->with_lines |= view_needs_lines(view, sampler->with_stacks);
+    if (!view_check_for_sampling(view, sampler->with_stacks))
+        return false;
+    if (sampler->slice_ns && !(sampler->keys & KEY_BIT(KEY_TIME)))
+        return fail_usage("--slice sets the step of the key time; add time to --by");
+    SCOPED_OUTPUT struct output *output = output_open(options->view.output_path);
+    SCOPED_PROFILE struct profile *profile = NULL;
+    return output && sample(&options->measure, &profile, exit_status) &&
+           view_print(view, profile, output_stream(output)) && output_commit(output);
+}
+
+int sample_and_print(struct sampling_options *options)
+{
+    int exit_status = EXIT_SUCCESS;
+    if (!sample_into_output(options, &exit_status))
+        exit_status = error_report();
+    measure_options_free(&options->measure);
+    view_options_free(&options->view);
+    return exit_status;
+}

@@ -1,0 +1,18 @@
+// Samples once, from start to end, and writes the result: the job of `ktally` and `ktally record`.
+#pragma once
+
+#include "cli/measure_options.h"
+#include "cli/view_options.h"
+
+struct sampling_options {
+    struct measure_options measure;
+    struct view_options view;
+};
+
+// Argp children and the parser function for a command whose input is a struct sampling_options.
+extern const struct argp_child sampling_children[];
+error_t sampling_connect_children(int key, char *argument, struct argp_state *state);
+
+// Records what the view needs, beside what the options already ask for. Frees the options, and
+// returns the exit status.
+int sample_and_print(struct sampling_options *options);

@@ -1,0 +1,256 @@
+#include "loader/collector.h"
+
+#include <poll.h>
+#include <sys/eventfd.h>
+
+#include "base/clock.h"
+#include "loader/counters.h"
+#include "loader/object.h"
+#include "loader/skeleton.h"
+#include "maps/drain.h"
+
+// Short enough to name kernel code before it is unloaded and to notice a CPU coming back.
+#define DRAIN_INTERVAL_NS (500 * NS_PER_MS)
+
+struct collector {
+    struct plan *plan;
+    struct sampler_bpf *bpf;
+    struct worker *worker;
+    pthread_t thread;
+    bool is_running;
+    int stop_fd;
+
+    pthread_mutex_t lock; // for all that follows
+    struct drain drain;
+    struct ring_buffer *notices, *spill;
+    struct kernel_names *kernel_names;
+    struct counters *counters;
+    struct registry *registry;
+    struct snapshot *snapshot;
+    bool drain_is_wanted;
+    size_t spilled_rows_left;    // of this turn's
+    uint64_t realtime_offset_ns; // from the monotonic clock to the epoch
+    uint64_t snapshot_began_ns, stopped_ns;
+};
+
+static int read_notice(void *context, void *data, size_t size __attribute__((unused)))
+{
+    struct collector *collector = context;
+    const struct notice *notice = data;
+    if (notice->kind == NOTICE_SOURCE)
+        registry_add(collector->registry, notice);
+    if (notice->kind == NOTICE_DRAIN || registry_is_crowded(collector->registry))
+        collector->drain_is_wanted = true;
+    return 0;
+}
+
+static void read_table_row(void *context, const __u64 *words)
+{
+    struct collector *collector = context;
+    struct snapshot_row row;
+    snapshot_translate_row(collector->snapshot, collector->registry, collector->kernel_names, words, &row);
+    snapshot_add_row(collector->snapshot, &row);
+}
+
+static int read_spilled_row(void *context, void *words, size_t size __attribute__((unused)))
+{
+    struct collector *collector = context;
+    struct snapshot_row row;
+    snapshot_translate_row(collector->snapshot, collector->registry, collector->kernel_names, words, &row);
+    snapshot_add_sent_row(collector->snapshot, &row);
+    // libbpf reads until the ring is empty, which under a flood is never.
+    return --collector->spilled_rows_left ? 0 : -EAGAIN;
+}
+
+static void read_table_counters(void *context, unsigned cpu, unsigned event, const struct event_counters *counters)
+{
+    struct collector *collector = context;
+    snapshot_add_counters(collector->snapshot, event, counters);
+    counters_note_seen(collector->counters, cpu, event, counters->seen, counters->periods);
+}
+
+static void read_notices(void *context)
+{
+    ring_buffer__consume(((struct collector *)context)->notices);
+}
+
+static void read_sideband(void *context)
+{
+    counters_read_sideband(((struct collector *)context)->counters);
+}
+
+// One turn reads at least everything that was in the ring when it began.
+static void read_rings(struct collector *collector)
+{
+    enum { SHORTEST_RECORD = 32 };
+    read_notices(collector);
+    collector->spilled_rows_left = collector->plan->settings.spill_bytes / SHORTEST_RECORD;
+    ring_buffer__consume(collector->spill);
+}
+
+static void drain(struct collector *collector)
+{
+    collector->drain_is_wanted = false;
+    counters_read(collector->counters);
+    kernel_names_begin_drain(collector->kernel_names);
+    drain_swap(&collector->drain);
+    read_rings(collector);
+    drain_read(&collector->drain, &(struct drain_reader){collector, read_table_row, read_table_counters});
+    counters_report(collector->counters, collector->snapshot->totals);
+    if (registry_sweep(collector->registry))
+        drain_empty_caches(&collector->drain);
+}
+
+static void *collect(void *argument)
+{
+    struct collector *collector = argument;
+    struct pollfd waits[] = {{.fd = collector->stop_fd, .events = POLLIN},
+                             {.fd = ring_buffer__epoll_fd(collector->notices), .events = POLLIN},
+                             {.fd = ring_buffer__epoll_fd(collector->spill), .events = POLLIN}};
+    uint64_t next_drain_ns = clock_ns(CLOCK_MONOTONIC) + DRAIN_INTERVAL_NS;
+    while (!waits[0].revents) {
+        pthread_mutex_lock(&collector->lock);
+        read_rings(collector);
+        uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+        if (collector->drain_is_wanted || now_ns >= next_drain_ns)
+            drain(collector);
+        if (now_ns >= next_drain_ns) {
+            counters_follow_hotplug(collector->counters);
+            next_drain_ns = now_ns + DRAIN_INTERVAL_NS;
+        }
+        int timeout_ms = collector->drain_is_wanted ? 0 : (int)((next_drain_ns - now_ns) / NS_PER_MS) + 1;
+        pthread_mutex_unlock(&collector->lock);
+        poll(waits, COUNT_OF(waits), timeout_ms);
+    }
+    return NULL;
+}
+
+static bool open_parts(struct collector *collector, const int *program_fds, const number_list *threads)
+{
+    struct sampler_bpf *bpf = collector->bpf;
+    const struct sampler_options *options = collector->plan->options;
+    if ((collector->stop_fd = eventfd(0, EFD_CLOEXEC)) < 0 ||
+        !(collector->notices = ring_buffer__new(bpf_map__fd(bpf->maps.notices), read_notice, collector, NULL)) ||
+        !(collector->spill = ring_buffer__new(bpf_map__fd(bpf->maps.spill), read_spilled_row, collector, NULL)))
+        return object_fail("open the ring buffers");
+    collector->kernel_names = kernel_names_new(bpf, read_sideband, collector);
+    return shared_array_map(&collector->drain.lanes, bpf->maps.lanes) &&
+           shared_array_map(&collector->drain.tables, bpf->maps.tables) && (collector->worker = worker_start()) &&
+           (collector->registry = registry_new(bpf, collector->worker, options->with_stacks || options->with_lines,
+                                               read_notices, collector)) &&
+           (collector->counters = counters_open(collector->plan, program_fds, threads, collector->kernel_names));
+}
+
+struct collector *collector_new(struct plan *plan, struct sampler_bpf *bpf, const int *program_fds,
+                                const number_list *threads)
+{
+    struct collector *collector = allocate(1, sizeof *collector);
+    *collector = (struct collector){
+        .plan = plan, .bpf = bpf, .lock = PTHREAD_MUTEX_INITIALIZER, .drain.settings = &plan->settings};
+    if (open_parts(collector, program_fds, threads))
+        return collector;
+    collector_free(collector);
+    return NULL;
+}
+
+void collector_free(struct collector *collector)
+{
+    if (!collector)
+        return;
+    collector_stop(collector);
+    worker_free(collector->worker);
+    snapshot_free(collector->snapshot);
+    counters_free(collector->counters);
+    registry_free(collector->registry);
+    kernel_names_free(collector->kernel_names);
+    ring_buffer__free(collector->notices);
+    ring_buffer__free(collector->spill);
+    shared_array_unmap(&collector->drain.lanes);
+    shared_array_unmap(&collector->drain.tables);
+    cleanup_fd(&collector->stop_fd);
+    free(collector);
+}
+
+static void set_running(struct collector *collector, bool running)
+{
+    const number_list *wanted = &collector->plan->options->targets.cpus;
+    for (unsigned cpu = 0; cpu < collector->plan->cpu_limit; cpu++)
+        drain_set_running(&collector->drain, cpu, running && (!wanted->count || number_list_has(wanted, cpu)));
+}
+
+static void begin_snapshot(struct collector *collector, uint64_t now_ns)
+{
+    // Follows a clock that is set, but keeps slices from drifting apart by the error of reading two clocks.
+    uint64_t offset_ns = clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_MONOTONIC);
+    if (llabs((long long)(offset_ns - collector->realtime_offset_ns)) > (long long)(100 * NS_PER_MS))
+        collector->realtime_offset_ns = offset_ns;
+    collector->snapshot_began_ns = now_ns;
+    collector->snapshot =
+        snapshot_new(collector->plan, collector->bpf->bss->first_slice_ns + collector->realtime_offset_ns);
+    collector->snapshot->profile->start_ns = now_ns + collector->realtime_offset_ns;
+}
+
+bool collector_start(struct collector *collector)
+{
+    collector->bpf->bss->first_slice_ns = clock_ns(CLOCK_MONOTONIC);
+    begin_snapshot(collector, collector->bpf->bss->first_slice_ns);
+    set_running(collector, true);
+    collector->is_running = counters_enable(collector->counters) && thread_start(&collector->thread, collect, collector);
+    return collector->is_running;
+}
+
+void collector_stop(struct collector *collector)
+{
+    if (!collector->is_running)
+        return;
+    collector->is_running = false;
+    pthread_mutex_lock(&collector->lock);
+    counters_disable(collector->counters);
+    set_running(collector, false);
+    collector->stopped_ns = clock_ns(CLOCK_MONOTONIC);
+    pthread_mutex_unlock(&collector->lock);
+    eventfd_write(collector->stop_fd, 1);
+    pthread_join(collector->thread, NULL);
+}
+
+struct snapshot *collector_take_snapshot(struct collector *collector)
+{
+    pthread_mutex_lock(&collector->lock);
+    uint64_t now_ns = collector->stopped_ns ?: clock_ns(CLOCK_MONOTONIC);
+    drain(collector);
+    struct snapshot *snapshot = collector->snapshot;
+    snapshot->profile->duration_ns = now_ns - collector->snapshot_began_ns;
+    begin_snapshot(collector, now_ns);
+    pthread_mutex_unlock(&collector->lock);
+    worker_catch_up(collector->worker);
+    return snapshot;
+}
+
+struct sampler_progress collector_progress(struct collector *collector)
+{
+    struct sampler_progress progress = {0};
+    pthread_mutex_lock(&collector->lock);
+    array_each (event, &collector->snapshot->profile->events) {
+        progress.seen += event->seen;
+        progress.counted += event->counted;
+        progress.lost += profile_tally_total(event, TALLY_LOST);
+    }
+    pthread_mutex_unlock(&collector->lock);
+    return progress;
+}
+
+void collector_set_frequency(struct collector *collector, uint64_t frequency)
+{
+    struct plan *plan = collector->plan;
+    pthread_mutex_lock(&collector->lock);
+    drain(collector);
+    for (unsigned event = 0; event < plan->event_count; event++) {
+        if (plan->events[event].asked_frequency) {
+            event_plan_set_frequency(&plan->events[event], frequency);
+            collector->snapshot->profile->events.items[event].frequency = frequency;
+            collector->snapshot->profile->events.items[event].period = 0;
+        }
+    }
+    counters_reopen(collector->counters);
+    pthread_mutex_unlock(&collector->lock);
+}

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include "loader/event.h"
+
+// perf_event_open. On failure it returns -1, keeps errno, and leaves a message about the event.
+int event_open(const struct event *event, struct perf_event_attr *attr, pid_t tid, int cpu);
+
+// The encoding for the PMU that this CPU has, or NULL if the event cannot count there.
+const struct event_encoding *event_encoding_on(const struct event *event, unsigned cpu);

@@ -1,0 +1,170 @@
+#include "loader/kernel_names.h"
+
+#include "base/small_file.h"
+#include "loader/object.h"
+#include "loader/skeleton.h"
+#include "symbols/demangle.h"
+
+struct kernel_symbol {
+    char name[KERNEL_SYMBOL_BYTES]; // "" if unknown
+    char module[KERNEL_SYMBOL_BYTES];
+    uint64_t start;
+};
+
+struct unloaded_code {
+    uint64_t start, size;
+};
+
+// What may have made a name untrue since some moment.
+struct changes {
+    ARRAY(struct unloaded_code) unloaded;
+    bool some_unknown;
+    uint64_t modules_unloaded_before;
+};
+
+struct kernel_names {
+    struct sampler_bpf *bpf;
+    void (*catch_up)(void *context);
+    void *context;
+    // Since the tables being read were swapped in, and since they were swapped out.
+    struct changes since_swap_in, since_swap_out;
+    bool knows_text_start;
+    struct interner modules;
+    ARRAY(uint64_t) module_bases;
+};
+
+struct kernel_names *kernel_names_new(struct sampler_bpf *bpf, void (*catch_up)(void *context), void *context)
+{
+    struct kernel_names *names = allocate(1, sizeof *names);
+    *names = (struct kernel_names){.bpf = bpf, .catch_up = catch_up, .context = context};
+    return names;
+}
+
+void kernel_names_free(struct kernel_names *names)
+{
+    if (!names)
+        return;
+    array_free(&names->since_swap_in.unloaded);
+    array_free(&names->since_swap_out.unloaded);
+    interner_free(&names->modules);
+    array_free(&names->module_bases);
+    free(names);
+}
+
+void kernel_names_note_change(struct kernel_names *names, const struct perf_event_header *ksymbol_record)
+{
+    const struct {
+        struct perf_event_header header;
+        uint64_t start;
+        uint32_t size;
+        uint16_t type, flags;
+    } *record = (const void *)ksymbol_record;
+    if (record->flags & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER) {
+        array_push(&names->since_swap_in.unloaded, (struct unloaded_code){record->start, record->size});
+        array_push(&names->since_swap_out.unloaded, (struct unloaded_code){record->start, record->size});
+    }
+}
+
+void kernel_names_note_unknown_changes(struct kernel_names *names)
+{
+    names->since_swap_in.some_unknown = names->since_swap_out.some_unknown = true;
+}
+
+static uint64_t modules_unloaded(const struct kernel_names *names)
+{
+    return __atomic_load_n(&names->bpf->bss->modules_unloaded, __ATOMIC_SEQ_CST);
+}
+
+void kernel_names_begin_drain(struct kernel_names *names)
+{
+    names->catch_up(names->context);
+    array_free(&names->since_swap_in.unloaded);
+    names->since_swap_in = names->since_swap_out;
+    names->since_swap_out = (struct changes){.modules_unloaded_before = modules_unloaded(names)};
+    if (names->since_swap_in.modules_unloaded_before != modules_unloaded(names)) {
+        interner_free(&names->modules);
+        array_free(&names->module_bases);
+    }
+}
+
+// The kernel's answer is "name+0x1f/0x80", with " [module]" after it for a module.
+static struct kernel_symbol look_up(struct kernel_names *names, uint64_t address)
+{
+    struct symbol_query *query = &names->bpf->bss->symbol_query;
+    query->address = address;
+    query->wants_text_start = !names->knows_text_start;
+    struct kernel_symbol symbol = {.module = "kernel"};
+    char *plus = object_run(names->bpf->progs.name_kernel_address) ? strrchr(query->symbol, '+') : NULL;
+    if (!plus)
+        return symbol;
+    names->knows_text_start = true;
+    char *rest;
+    uint64_t offset = strtoull(plus + 1, &rest, 16), size = strtoull(rest + 1, &rest, 16);
+    if (offset >= size)
+        return symbol;
+    symbol.start = address - offset;
+    memcpy(symbol.name, query->symbol, (size_t)(plus - query->symbol));
+    if (*rest == ' ')
+        snprintf(symbol.module, sizeof symbol.module, "%.*s", (int)strcspn(rest + 2, "]"), rest + 2);
+    return symbol;
+}
+
+// bpf_prog_TAG_name, bpf_trampoline_KEY. The kernel's own bpf_prog_put and the like have no number.
+static bool is_generated(const char *name)
+{
+    enum { TAG_DIGITS = 16 };
+    static const char program[] = "bpf_prog_", trampoline[] = "bpf_trampoline_";
+    if (strncmp(name, program, strlen(program)) == 0)
+        return strspn(name + strlen(program), "0123456789abcdef") == TAG_DIGITS;
+    return strncmp(name, trampoline, strlen(trampoline)) == 0 && strspn(name + strlen(trampoline), "0123456789");
+}
+
+static bool may_have_changed(struct kernel_names *names, uint64_t address, bool in_module)
+{
+    names->catch_up(names->context);
+    const struct changes *changes = &names->since_swap_in;
+    array_each (code, &changes->unloaded)
+        if (address - code->start < code->size)
+            return true;
+    return in_module ? changes->modules_unloaded_before != modules_unloaded(names) : changes->some_unknown;
+}
+
+static uint64_t module_base(struct kernel_names *names, const char *module)
+{
+    uint32_t id = interner_add(&names->modules, module, strlen(module));
+    if (id == names->module_bases.count) {
+        SCOPED_MEMORY char *text = small_file_read("/sys/module/%s/sections/.text", module);
+        array_push(&names->module_bases, text ? strtoull(text, NULL, 16) : 0);
+    }
+    return names->module_bases.items[id];
+}
+
+uint32_t kernel_names_locate(struct kernel_names *names, struct profile *profile, uint64_t address,
+                             bool *is_lasting)
+{
+    struct kernel_symbol symbol = look_up(names, address);
+    bool in_module = strcmp(symbol.module, "kernel") != 0, in_bpf = is_generated(symbol.name);
+    *is_lasting = symbol.name[0] && !in_module && !in_bpf;
+    struct module module = {.kind = MODULE_KERNEL};
+    if ((in_module || in_bpf) && may_have_changed(names, address, in_module))
+        symbol = (struct kernel_symbol){.module = "kernel"};
+    else if (in_bpf)
+        strcpy(symbol.module, "bpf");
+    if (strcmp(symbol.module, "kernel") == 0)
+        module.base = names->bpf->bss->symbol_query.text_start;
+    else if (!in_bpf)
+        module.base = module_base(names, symbol.module);
+    module.path = profile_add_string(profile, symbol.module);
+    uint32_t module_id = profile_add_module(profile, module);
+
+    // A module that was loaded again keeps its first base, so that its addresses print as they were.
+    uint64_t base = profile_module(profile, module_id)->base;
+    struct line line = {.function = NO_FUNCTION};
+    if (symbol.name[0]) {
+        SCOPED_MEMORY char *name = demangle(symbol.name);
+        struct function function = {symbol.start - base, module_id, profile_add_string(profile, name),
+                                    profile_add_string(profile, symbol.name), false};
+        line.function = profile_add_function(profile, function);
+    }
+    return profile_add_location(profile, module_id, address - base, &line, symbol.name[0] != '\0');
+}

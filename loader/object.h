@@ -1,0 +1,27 @@
+// What every BPF object of ktally needs: loading it with errors that people can act on, and running
+// its programs.
+#pragma once
+
+#include <bpf/libbpf.h>
+
+#include "base/array.h"
+
+typedef ARRAY(struct bpf_link *) link_list;
+
+// Call before opening an object. Checks privileges and BTF, and raises the limits that BPF and
+// perf events use up. With `verbose`, libbpf's warnings and the verifier's log are printed.
+bool object_prepare(bool verbose);
+
+// Undoes the raised limits, in a child that is about to exec.
+void object_restore_limits(void);
+
+bool object_load(struct bpf_object_skeleton *skeleton);
+
+// Explains errno after `action` failed, such as "load the BPF programs". Returns false.
+bool object_fail(const char *action);
+
+bool object_attach(const struct bpf_program *program, link_list *links);
+void object_detach(link_list *links);
+
+// Runs a SEC("syscall") program once, in this thread.
+bool object_run(const struct bpf_program *program);

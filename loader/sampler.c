@@ -1,0 +1,115 @@
+#include "loader/sampler.h"
+
+#include "base/error.h"
+#include "loader/collector.h"
+#include "loader/skeleton.h"
+#include "loader/snapshot_profile.h"
+#include "loader/task_filter.h"
+#include "maps/sizing.h"
+
+struct sampler {
+    struct plan plan;
+    struct sampler_bpf *bpf;
+    link_list links;
+    struct collector *collector;
+};
+
+static struct bpf_program *event_program(const struct sampler *sampler, unsigned event)
+{
+    enum event_kind kind = sampler->plan.events[event].event->kind;
+    const char *type = kind == EVENT_TRACEPOINT ? "tracepoint" : kind == EVENT_UPROBE ? "uprobe" : "overflow";
+    SCOPED_MEMORY char *name = format_string("%s_%u", type, event);
+    return bpf_object__find_program_by_name(sampler->bpf->obj, name);
+}
+
+static void size_maps(struct sampler_bpf *bpf, const struct settings *settings)
+{
+    bpf_map__set_max_entries(bpf->maps.lanes, settings->query_lane + 1);
+    bpf_map__set_max_entries(bpf->maps.tables, settings->query_lane * 2);
+    bpf_map__set_value_size(bpf->maps.tables, settings_table_bytes(settings));
+    bpf_map__set_max_entries(bpf->maps.notices, NOTICE_RING_BYTES);
+    bpf_map__set_max_entries(bpf->maps.spill, settings->spill_bytes);
+}
+
+static bool load(struct sampler *sampler)
+{
+    const struct plan *plan = &sampler->plan;
+    struct sampler_bpf *bpf = sampler->bpf = sampler_bpf__open();
+    if (!bpf)
+        return object_fail("open the BPF programs");
+    bpf->rodata->settings = plan->settings;
+    size_maps(bpf, &plan->settings);
+    task_filter_configure(&plan->options->targets, bpf->obj, &bpf->rodata->filter);
+    for (unsigned event = 0; event < plan->event_count; event++)
+        bpf_program__set_autoload(event_program(sampler, event), true);
+    bool has_modules = access("/proc/modules", F_OK) == 0;
+    bpf_program__set_autoload(bpf->progs.count_module_unload, has_modules && plan->settings.code_detail != CODE_NONE);
+    return object_load(bpf->skeleton);
+}
+
+static bool attach(struct sampler *sampler)
+{
+    struct plan *plan = &sampler->plan;
+    struct sampler_bpf *bpf = sampler->bpf;
+    SCOPED_ARRAY number_list threads = {0};
+    if (!task_filter_attach(&plan->options->targets, bpf->obj, &sampler->links, &threads))
+        return false;
+    if (bpf_program__autoload(bpf->progs.count_module_unload) &&
+        !object_attach(bpf->progs.count_module_unload, &sampler->links))
+        return false;
+    int program_fds[MAX_EVENTS] = {0};
+    for (unsigned event = 0; event < plan->event_count; event++)
+        program_fds[event] = bpf_program__fd(event_program(sampler, event));
+    sampler->collector = collector_new(plan, bpf, program_fds, &threads);
+    return sampler->collector != NULL;
+}
+
+struct sampler *sampler_new(struct sampler_options *options)
+{
+    SCOPED_SAMPLER struct sampler *sampler = allocate(1, sizeof *sampler);
+    if (!options->events.count)
+        event_list_add_default(&options->events);
+    if (!plan_make(&sampler->plan, options) || !object_prepare(options->verbose) || !load(sampler) ||
+        !attach(sampler))
+        return NULL;
+    return TAKE(sampler);
+}
+
+void sampler_free(struct sampler *sampler)
+{
+    if (!sampler)
+        return;
+    collector_free(sampler->collector);
+    object_detach(&sampler->links);
+    sampler_bpf__destroy(sampler->bpf);
+    free(sampler);
+}
+
+bool sampler_start(struct sampler *sampler)
+{
+    if (!collector_start(sampler->collector))
+        return false;
+    if (sampler->plan.options->verbose)
+        warning("sampling %s", sampler->plan.events[0].event->name);
+    return true;
+}
+
+void sampler_stop(struct sampler *sampler)
+{
+    collector_stop(sampler->collector);
+}
+
+struct profile *sampler_take_profile(struct sampler *sampler)
+{
+    return snapshot_into_profile(collector_take_snapshot(sampler->collector));
+}
+
+struct sampler_progress sampler_progress(struct sampler *sampler)
+{
+    return collector_progress(sampler->collector);
+}
+
+void sampler_set_frequency(struct sampler *sampler, uint64_t frequency)
+{
+    collector_set_frequency(sampler->collector, frequency);
+}

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "loader/event.h"
+#include "loader/target_options.h"
+#include "profile/keys.h"
+
+enum { DEFAULT_FREQUENCY = 997 };
+
+struct sampler_options {
+    struct target_options targets;
+    event_list events;          // empty for the default event
+    uint64_t frequency, period; // -F or -c; both 0 for DEFAULT_FREQUENCY
+    uint32_t levels;            // -u and -k; 0 for both
+    bool per_task;
+    key_set keys;
+    uint64_t slice_ns; // with KEY_TIME
+    bool with_stacks;
+    bool with_lines;   // source lines and inlined functions
+    bool with_latency; // even without KEY_MEM
+    bool streams;      // samples are all different, so counting them in the kernel would gain nothing
+    bool verbose;
+};

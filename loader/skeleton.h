@@ -1,0 +1,8 @@
+// The sampler's generated skeleton, after the types that it mentions.
+#pragma once
+
+#include "maps/filter.h"
+#include "maps/query.h"
+#include "maps/settings.h"
+
+#include <sampler.skel.h>

@@ -1,0 +1,143 @@
+#include "loader/snapshot.h"
+
+#include "maps/decode.h"
+
+struct snapshot *snapshot_new(const struct plan *plan, uint64_t first_slice_ns)
+{
+    struct snapshot *snapshot = allocate(1, sizeof *snapshot);
+    *snapshot = (struct snapshot){.plan = plan, .first_slice_ns = first_slice_ns, .profile = profile_new()};
+    for (const struct event_plan *event = plan->events; event < plan->events + plan->event_count; event++) {
+        const char *unit = event->event->kind == EVENT_CLOCK ? "nanoseconds" : "count";
+        struct profile_event *added = profile_add_event(snapshot->profile, event->event->name, unit);
+        added->frequency = event->asked_frequency;
+        added->period = event->period;
+        added->levels = event->levels;
+    }
+    for (enum key key = 0; key < KEY_COUNT; key++)
+        if (plan->options->keys & KEY_BIT(key) & ~CODE_KEYS)
+            snapshot->label_names[key] = profile_add_string(snapshot->profile, key_name(key));
+    return snapshot;
+}
+
+void snapshot_free(struct snapshot *snapshot)
+{
+    if (!snapshot)
+        return;
+    for (uint32_t id = 0; id < interner_count(&snapshot->sites); id++)
+        source_release(((const struct code_site *)interner_bytes(&snapshot->sites, id))->source);
+    profile_free(snapshot->profile);
+    interner_free(&snapshot->sites);
+    interner_free(&snapshot->keys);
+    array_free(&snapshot->values);
+    interner_free(&snapshot->kernel_addresses);
+    array_free(&snapshot->kernel_locations);
+    free(snapshot);
+}
+
+uint32_t snapshot_add_site(struct snapshot *snapshot, struct code_site site)
+{
+    uint32_t next_id = interner_count(&snapshot->sites);
+    uint32_t id = interner_add(&snapshot->sites, &site, sizeof site);
+    if (id == next_id && site.source)
+        source_hold(site.source);
+    return id;
+}
+
+static uint32_t kernel_location(struct snapshot *snapshot, struct kernel_names *names, uint64_t address)
+{
+    uint32_t id;
+    if (interner_find(&snapshot->kernel_addresses, &address, sizeof address, &id))
+        return snapshot->kernel_locations.items[id];
+    bool is_lasting;
+    uint32_t location = kernel_names_locate(names, snapshot->profile, address, &is_lasting);
+    if (is_lasting) {
+        interner_add(&snapshot->kernel_addresses, &address, sizeof address);
+        array_push(&snapshot->kernel_locations, location);
+    }
+    return location;
+}
+
+static uint32_t add_labels(struct snapshot *snapshot, struct registry *registry, const struct decoded_row *row)
+{
+    const struct settings *settings = &snapshot->plan->settings;
+    const uint64_t numbers[KEY_COUNT] = {
+        [KEY_PID] = row->pid,
+        [KEY_TID] = row->tid,
+        [KEY_UID] = row->uid,
+        [KEY_CPU] = row->head.cpu,
+        [KEY_TIME] = snapshot->first_slice_ns + row->slice * settings->slice_ns,
+        [KEY_ADDR] = row->address,
+        [KEY_PAGE] = row->address >> settings->page_shift << settings->page_shift,
+        [KEY_MEM] = row->data_source,
+    };
+    const char *const texts[KEY_COUNT] = {
+        // An empty text would pass for a number.
+        [KEY_COMM] = row->comm[0] ? row->comm : "[unnamed]",
+        [KEY_CGROUP] = row->cgroup_source ? registry_use(registry, row->cgroup_source)->path : NULL,
+        [KEY_LEVEL] = row->head.in_kernel ? "kernel" : "user",
+    };
+    struct label labels[KEY_COUNT];
+    size_t count = 0;
+    for (enum key key = 0; key < KEY_COUNT; key++)
+        if (snapshot->label_names[key])
+            labels[count++] = (struct label){snapshot->label_names[key],
+                                             texts[key] ? profile_add_string(snapshot->profile, texts[key]) : 0,
+                                             numbers[key]};
+    return profile_add_labels(snapshot->profile, labels, count);
+}
+
+void snapshot_translate_row(struct snapshot *snapshot, struct registry *registry,
+                            struct kernel_names *kernel_names, const __u64 *words, struct snapshot_row *row)
+{
+    struct decoded_row decoded = row_decode(words, snapshot->plan->settings.fields);
+    row->event = decoded.head.event;
+    row->value = (struct value){decoded.count, decoded.weight, decoded.latency};
+    row->truncation = decoded.head.truncation;
+    row->depth = decoded.depth;
+    row->key.labels = add_labels(snapshot, registry, &decoded);
+    for (size_t i = 0; i < decoded.depth; i++) {
+        __u64 frame = decoded.frames[i];
+        struct code_site site = {0};
+        if (frame_in_kernel(frame)) {
+            site.position = kernel_location(snapshot, kernel_names, frame);
+        } else {
+            site.source = registry_use(registry, frame_source(frame));
+            site.position = source_position(site.source, frame & POSITION_MASK);
+        }
+        row->key.sites[i] = snapshot_add_site(snapshot, site);
+    }
+}
+
+void snapshot_add_row(struct snapshot *snapshot, struct snapshot_row *row)
+{
+    static const char *const truncation_names[TRUNCATION_COUNT] = {
+#define X(id, name) [TRUNCATED_##id] = (name),
+        TRUNCATION_REASONS(X)
+#undef X
+    };
+    row->key.truncated = row->truncation != TRUNCATED_NOT;
+    size_t key_size = offsetof(struct snapshot_key, sites) + row->depth * sizeof row->key.sites[0];
+    size_t event_count = snapshot->plan->event_count;
+    size_t first = interner_add(&snapshot->keys, &row->key, key_size) * event_count;
+    if (first == snapshot->values.count)
+        array_extend(&snapshot->values, event_count);
+    value_add(&snapshot->values.items[first + row->event], row->value);
+    snapshot->profile->events.items[row->event].counted += row->value.count;
+    if (row->key.truncated)
+        profile_add_tally(snapshot->profile, row->event, TALLY_TRUNCATED, truncation_names[row->truncation],
+                          row->value.count);
+}
+
+void snapshot_add_counters(struct snapshot *snapshot, unsigned event, const struct event_counters *counters)
+{
+    snapshot->profile->events.items[event].seen += counters->seen - counters->sent;
+#define X(id, name, kind) profile_add_tally(snapshot->profile, event, TALLY_##kind, name, counters->dropped[DROP_##id]);
+    DROP_REASONS(X)
+#undef X
+}
+
+void snapshot_add_sent_row(struct snapshot *snapshot, struct snapshot_row *row)
+{
+    snapshot->profile->events.items[row->event].seen++;
+    snapshot_add_row(snapshot, row);
+}

@@ -1,0 +1,55 @@
+// One interval's rows and counts, added up, with user code not yet named.
+#pragma once
+
+#include "loader/counter.h"
+#include "loader/kernel_names.h"
+#include "loader/registry.h"
+#include "maps/table.h"
+
+// A place in code.
+struct code_site {
+    struct source *source; // NULL in the kernel
+    uint64_t position;     // in the source; in the kernel, a location of the profile
+};
+
+struct snapshot_key {
+    uint32_t labels;
+    uint32_t truncated;
+    uint32_t sites[MAX_FRAMES]; // only those in use are stored
+};
+
+// A row whose numbers have been replaced by what they stand for.
+struct snapshot_row {
+    unsigned event;
+    struct value value;
+    enum truncation truncation;
+    size_t depth;
+    struct snapshot_key key;
+};
+
+struct snapshot {
+    const struct plan *plan;
+    uint64_t first_slice_ns; // since the epoch
+    struct profile *profile; // has the accounting, labels and kernel locations so far
+    struct counter_totals totals[MAX_EVENTS];
+
+    struct interner sites, keys;
+    ARRAY(struct value) values; // one for each key and event
+    struct interner kernel_addresses;
+    number_list kernel_locations; // of those addresses
+    string_id label_names[KEY_COUNT];
+};
+
+struct snapshot *snapshot_new(const struct plan *plan, uint64_t first_slice_ns);
+void snapshot_free(struct snapshot *snapshot);
+
+// The snapshot holds on to the site's source.
+uint32_t snapshot_add_site(struct snapshot *snapshot, struct code_site site);
+
+void snapshot_translate_row(struct snapshot *snapshot, struct registry *registry,
+                            struct kernel_names *kernel_names, const __u64 *words, struct snapshot_row *row);
+void snapshot_add_row(struct snapshot *snapshot, struct snapshot_row *row);
+
+// A sample sent through the ring is seen when it arrives, which may be in the next snapshot.
+void snapshot_add_counters(struct snapshot *snapshot, unsigned event, const struct event_counters *counters);
+void snapshot_add_sent_row(struct snapshot *snapshot, struct snapshot_row *row);

@@ -1,0 +1,29 @@
+// What to measure, as the command line said it.
+#pragma once
+
+#include "base/parse.h"
+#include "maps/filter.h"
+
+typedef ARRAY(char *) string_list;
+
+struct where_filter {
+    struct where_program program;
+    string_list cgroups; // the paths that WHERE_CGROUP tests index
+};
+
+struct target_options {
+    char **command; // ends with NULL; NULL if there is none
+    bool whole_system;
+    number_list pids, tids;
+    bool no_children;
+    number_list cpus, uids;
+    string_list comms, cgroups;
+    bool keeps_idle;
+    struct where_filter where;
+};
+
+// With -a, -p or -t, a command only says how long to measure.
+static inline bool command_is_target(const struct target_options *options)
+{
+    return options->command && !options->whole_system && !options->pids.count && !options->tids.count;
+}

@@ -1,0 +1,14 @@
+// User space's side of bpf/filter.h and bpf/targets.h, for any BPF object that includes them.
+#pragma once
+
+#include "loader/object.h"
+#include "loader/target_options.h"
+
+// Before the object is loaded.
+void task_filter_configure(const struct target_options *options, struct bpf_object *object,
+                           struct filter_settings *settings);
+
+// After it is loaded: starts following forks and marks the running targets. Their threads are
+// appended to `threads`.
+bool task_filter_attach(const struct target_options *options, struct bpf_object *object, link_list *links,
+                        number_list *threads);

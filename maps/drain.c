@@ -1,0 +1,77 @@
+#include "maps/drain.h"
+
+#include <sched.h>
+#include <string.h>
+
+#include "maps/lane.h"
+#include "maps/sizing.h"
+
+static struct lane *lane_at(const struct drain *drain, unsigned index)
+{
+    return (struct lane *)drain->lanes.memory + index;
+}
+
+static unsigned lane_count(const struct drain *drain)
+{
+    return drain->settings->query_lane;
+}
+
+void drain_set_running(struct drain *drain, unsigned cpu, bool running)
+{
+    for (unsigned i = 0; i < drain->settings->lanes_per_cpu; i++) {
+        struct lane *lane = lane_at(drain, cpu * drain->settings->lanes_per_cpu + i);
+        __u32 mode = (lane->mode & ~(__u32)MODE_RUNNING) | (running ? MODE_RUNNING : 0);
+        __atomic_store_n(&lane->mode, mode, __ATOMIC_SEQ_CST);
+    }
+}
+
+void drain_empty_caches(struct drain *drain)
+{
+    for (unsigned i = 0; i < lane_count(drain); i++)
+        __atomic_fetch_add(&lane_at(drain, i)->mode, MODE_EPOCH, __ATOMIC_SEQ_CST);
+}
+
+void drain_swap(struct drain *drain)
+{
+    for (unsigned i = 0; i < lane_count(drain); i++)
+        __atomic_fetch_xor(&lane_at(drain, i)->mode, MODE_TABLE, __ATOMIC_SEQ_CST);
+    // A uprobe's program can be preempted, perhaps by this thread.
+    for (unsigned i = 0; i < lane_count(drain); i++)
+        while (__atomic_load_n(&lane_at(drain, i)->busy, __ATOMIC_SEQ_CST))
+            sched_yield();
+}
+
+static void read_counters(struct lane *lane, struct table *table, unsigned cpu, const struct drain_reader *reader)
+{
+    for (unsigned event = 0; event < MAX_EVENTS; event++) {
+        struct event_counters *counters = &table->events[event];
+        if (lane->turned_away[event]) {
+            counters->dropped[DROP_BUSY] = __atomic_exchange_n(&lane->turned_away[event], 0, __ATOMIC_SEQ_CST);
+            counters->seen += counters->dropped[DROP_BUSY];
+        }
+        if (counters->seen)
+            reader->read_counters(reader->context, cpu, event, counters);
+    }
+}
+
+static void read_rows(const struct settings *settings, const struct table *table, const struct drain_reader *reader)
+{
+    const __u64 *log = (const void *)((const char *)table + table_log_offset(settings->index_slots));
+    for (const __u64 *row = log; row < log + table->used_words;) {
+        reader->read_row(reader->context, row);
+        row += (union row_head){.word = row[row_head_index(settings->fields)]}.words;
+    }
+}
+
+void drain_read(struct drain *drain, const struct drain_reader *reader)
+{
+    const struct settings *settings = drain->settings;
+    for (unsigned i = 0; i < lane_count(drain); i++) {
+        struct lane *lane = lane_at(drain, i);
+        size_t index = (size_t)i * 2 + !(lane->mode & MODE_TABLE);
+        struct table *table = (void *)((char *)drain->tables.memory + index * settings_table_bytes(settings));
+        read_counters(lane, table, i / settings->lanes_per_cpu, reader);
+        read_rows(settings, table, reader);
+        memset(table, 0, table->used_words ? table_log_offset(settings->index_slots) : sizeof *table);
+    }
+}

@@ -1,0 +1,29 @@
+// User space's side of the lanes and their tables.
+#pragma once
+
+#include "maps/settings.h"
+#include "maps/shared.h"
+#include "maps/table.h"
+
+struct drain {
+    const struct settings *settings;
+    struct shared_array lanes, tables;
+};
+
+struct drain_reader {
+    void *context;
+    void (*read_row)(void *context, const __u64 *row);
+    void (*read_counters)(void *context, unsigned cpu, unsigned event, const struct event_counters *counters);
+};
+
+// Samples on a CPU that is not running are ignored.
+void drain_set_running(struct drain *drain, unsigned cpu, bool running);
+
+// Makes every lane forget the sources that it has cached.
+void drain_empty_caches(struct drain *drain);
+
+// Sends new samples to the other tables. On return, every sample that began before has ended.
+void drain_swap(struct drain *drain);
+
+// Reads and empties the tables that the last swap set aside.
+void drain_read(struct drain *drain, const struct drain_reader *reader);

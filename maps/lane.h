@@ -1,0 +1,40 @@
+// The state for taking one sample at a time. A CPU has one lane, or several where a sample can
+// interrupt another. No other CPU writes to it, but for user space setting `mode`.
+#pragma once
+
+#include "maps/row.h"
+#include "maps/source.h"
+
+// The rest of the mode is an epoch: raising it empties the lane's caches.
+enum { MODE_TABLE = 1, MODE_RUNNING = 2, MODE_EPOCH = 4 };
+
+struct mapping {
+    __u64 space; // the state of the address space in which this was true
+    __u64 start, end;
+    __u64 first_frame; // the frame of `start`; 0 if the mapping is not executable
+};
+
+enum { MAPPING_CACHE_SLOTS = 512, MAPLE_NODE_WORDS = 32 };
+
+struct lane {
+    __u32 busy;
+    __u32 mode;
+    __u64 space; // of the sample being taken
+    __u64 mm;
+    __u32 epoch;
+    __u32 cgroup_source;
+    struct mapping last_mapping;
+    struct row row;
+
+    __u64 cgroup_id;
+    __u64 probe_hits[MAX_EVENTS];
+    __u64 turned_away[MAX_EVENTS]; // samples that found every lane busy
+
+    // Working memory is here, where the verifier does not track it and the stack limit does not apply.
+    __u64 maple_node[MAPLE_NODE_WORDS];
+    __u64 path_mount, path_node;
+    union source_identity identity;
+    struct notice notice;
+
+    struct mapping mappings[MAPPING_CACHE_SLOTS] __attribute__((aligned(64)));
+};

@@ -1,0 +1,20 @@
+// Questions that user space puts to the kernel, by running a BPF program once.
+#pragma once
+
+#include "maps/source.h"
+
+// Which file is mapped at this address in ktally itself?
+struct identity_query {
+    __u64 address;
+    union source_identity identity;
+};
+
+enum { KERNEL_SYMBOL_BYTES = 640 };
+
+// What does kallsyms call this address? The answer is "name+0x1f/0x80 [module]", or a number.
+struct symbol_query {
+    __u64 address;
+    __u64 wants_text_start;
+    __u64 text_start; // where the kernel's own code begins; 0 if that is hidden
+    char symbol[KERNEL_SYMBOL_BYTES];
+};

@@ -1,0 +1,40 @@
+// Why a sample was not counted, or why its stack was cut short. Reports print these names.
+#pragma once
+
+#define DROP_REASONS(X)                                                                                      \
+    X(IDLE, "idle", FILTERED)                                                                                \
+    X(TARGET, "target", FILTERED)                                                                            \
+    X(COMM, "comm", FILTERED)                                                                                \
+    X(UID, "uid", FILTERED)                                                                                  \
+    X(CGROUP, "cgroup", FILTERED)                                                                            \
+    X(LEVEL, "level", FILTERED)                                                                              \
+    X(WHERE, "where", FILTERED)                                                                              \
+    X(FULL, "full", LOST)   /* both the table and the spill ring were full */                                \
+    X(FILES, "files", LOST) /* no room to register another file, JIT process or cgroup */                    \
+    X(BUSY, "busy", LOST)   /* it interrupted other samples on all of its CPU's lanes */
+
+enum drop_reason {
+#define X(id, name, kind) DROP_##id,
+    DROP_REASONS(X)
+#undef X
+        DROP_REASON_COUNT,
+    DROP_NONE = DROP_REASON_COUNT
+};
+
+#define TRUNCATION_REASONS(X)                                                                                \
+    X(DEPTH, "depth")                                                                                        \
+    X(NO_RULE, "no unwind data")                                                                             \
+    X(UNSUPPORTED, "unsupported rule")                                                                       \
+    X(UNREADABLE, "unreadable stack")                                                                        \
+    X(BAD_FRAME, "bad frame")                                                                                \
+    X(NOT_READY, "table not ready")                                                                          \
+    X(KERNEL, "kernel stack")                                                                                \
+    X(EXEC, "in exec")
+
+enum truncation {
+    TRUNCATED_NOT,
+#define X(id, name) TRUNCATED_##id,
+    TRUNCATION_REASONS(X)
+#undef X
+        TRUNCATION_COUNT
+};

@@ -1,0 +1,41 @@
+#include "maps/sizing.h"
+
+#include <stdbool.h>
+
+#include "maps/table.h"
+
+// A table is drained when a quarter full, so its size is the slack that user space has to wake up in.
+// Many CPUs share a budget, down to a floor.
+enum {
+    LARGEST_LOG = 1 << 20,
+    SMALLEST_LOG = 32 << 10,
+    ALL_LOGS = 16 << 20,
+    SPILL_RING = 4 << 20,
+    STACKS_FACTOR = 2,
+    FLAT_BYTES_PER_SLOT = 32,
+    STACK_BYTES_PER_SLOT = 128,
+};
+
+_Static_assert(LARGEST_LOG *STACKS_FACTOR / sizeof(__u64) < 1 << SLOT_PLACE_BITS, "a slot must reach every row");
+
+void settings_choose_sizes(struct settings *settings, unsigned possible_cpus)
+{
+    bool has_stacks = settings->code_detail == CODE_STACK;
+    unsigned factor = has_stacks ? STACKS_FACTOR : 1;
+    settings->query_lane = possible_cpus * settings->lanes_per_cpu;
+    size_t log_bytes = settings->streams ? SMALLEST_LOG : LARGEST_LOG;
+    while (log_bytes > SMALLEST_LOG && log_bytes * 2 * settings->query_lane > ALL_LOGS)
+        log_bytes /= 2;
+    log_bytes *= factor;
+    settings->log_words = log_bytes / sizeof(__u64);
+    settings->index_slots = log_bytes / (has_stacks ? STACK_BYTES_PER_SLOT : FLAT_BYTES_PER_SLOT);
+    settings->longest_row = has_stacks ? MAX_ROW_WORDS : MAX_ROW_WORDS - MAX_FRAMES + 1;
+    settings->spill_bytes = SPILL_RING * (settings->streams ? 2 : factor);
+}
+
+size_t settings_table_bytes(const struct settings *settings)
+{
+    size_t bytes = table_log_offset(settings->index_slots) + settings->log_words * sizeof(__u64) + sizeof(struct row);
+    // No two tables share a cache line.
+    return (bytes + _Alignof(struct table) - 1) / _Alignof(struct table) * _Alignof(struct table);
+}

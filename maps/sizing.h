@@ -1,0 +1,13 @@
+// How large the maps are for a run.
+#pragma once
+
+#include <stddef.h>
+
+#include "maps/settings.h"
+
+enum { NOTICE_RING_BYTES = 512 << 10 };
+
+// Fills in the sizes, from the fields, code detail and lanes per CPU that are already set.
+void settings_choose_sizes(struct settings *settings, unsigned possible_cpus);
+
+size_t settings_table_bytes(const struct settings *settings);

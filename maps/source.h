@@ -1,0 +1,63 @@
+// A source is something that rows refer to by a small number: a file, a process's anonymous code,
+// or a cgroup. BPF registers one at first sight and sends a notice, so that user space can open it
+// while it still exists.
+#pragma once
+
+#include <linux/types.h>
+
+enum source_kind { SOURCE_FILE = 1, SOURCE_VDSO, SOURCE_VDSO32, SOURCE_JIT, SOURCE_UNMAPPED, SOURCE_CGROUP };
+
+enum { IDENTITY_WORDS = 6 };
+
+union source_identity {
+    __u64 words[IDENTITY_WORDS];
+    struct {
+        __u32 kind;
+        __u32 region; // the bits of a position above POSITION_BITS
+        union {
+            // The generation changes when an inode number is reused, and the change time when the
+            // file is rewritten, even by a tool that restores the modification time.
+            struct {
+                __u32 device, generation;
+                __u64 inode, size, modified_ns, changed_ns;
+            } file;
+            struct {
+                __u64 global_pid, started_ns, exec_count;
+            } process;
+            __u64 cgroup_id;
+        };
+    };
+};
+
+struct source_slot {
+    union source_identity identity;
+    __u64 unwinding;
+    __u64 unused;
+};
+
+// A source's number is its slot. Slot 0 is never used, so that no frame is 0.
+enum { SOURCE_SLOTS = 16384, SOURCE_WAYS = 32 };
+
+// Any other tag is odd, comes from the identity's hash, and marks a live slot.
+enum { TAG_FREE = 0, TAG_RESERVED = 2 };
+
+struct source_table {
+    __u32 tags[SOURCE_SLOTS];
+    struct source_slot slots[SOURCE_SLOTS];
+};
+
+enum notice_kind { NOTICE_SOURCE, NOTICE_DRAIN };
+enum { NOTICE_PATH_BYTES = 4096, NAME_BYTES = 256 };
+
+struct notice {
+    __u32 kind;
+    __u32 source;
+    __u32 pid, parent_pid; // in ktally's namespace, or 0
+    __u32 own_pid;              // in the process's namespace
+    __u32 uid;
+    __u64 start, end; // of the mapping
+    __u32 path_size;
+    __u32 path_is_whole;
+    // The last name first, each with its NUL. Only path_size bytes are sent.
+    char path[NOTICE_PATH_BYTES + NAME_BYTES];
+};

@@ -1,0 +1,29 @@
+// One histogram: a header, a hash index, and a log of rows. Each lane has two. BPF fills one while
+// user space reads the other, so neither needs a lock or a system call.
+#pragma once
+
+#include "maps/reasons.h"
+#include "maps/row.h"
+
+struct event_counters {
+    __u64 seen;
+    __u64 periods; // of all that were seen
+    __u64 dropped[DROP_REASON_COUNT];
+    __u64 sent; // to the spill ring
+};
+
+struct table {
+    __u32 used_words;
+    __u32 asked_for_drain;
+    struct event_counters events[MAX_EVENTS];
+    // Followed by settings.index_slots 32-bit slots, then settings.log_words words, then one row of
+    // slack that lets the verifier accept a whole row at any place in the log.
+} __attribute__((aligned(64)));
+
+// A slot is 0, or some bits of the key's hash above the row's place in the log plus one.
+enum { SLOT_PLACE_BITS = 20, INDEX_PROBES = 4 };
+
+static inline __u64 table_log_offset(__u32 index_slots)
+{
+    return sizeof(struct table) + (__u64)index_slots * sizeof(__u32);
+}
