@@ -99,7 +99,8 @@ static __always_inline bool where_is_named(const struct sample *sample, __u64 fi
     return task_is_named(sample->task, first_word, second_word);
 }
 
-static __always_inline bool where_is_in_cgroup(const struct sample *sample __attribute__((unused)), __u32 index)
+static __always_inline bool where_is_in_cgroup(const struct sample *sample __attribute__((unused)),
+                                               __u32 index)
 {
     return is_in_cgroup(index);
 }

@@ -4,7 +4,9 @@
 #include "bpf/register_source.h"
 #include "bpf/vma.h"
 
-enum { MAPPING_GRANULE_BITS = 14 };
+enum {
+    MAPPING_GRANULE_BITS = 14
+};
 
 // Names the present state of the task's mappings, so that cached ones cannot go stale. A kernel
 // without a change count gets a new name for every sample.
@@ -26,7 +28,8 @@ static __always_inline void enter_address_space(struct lane *lane, struct task_s
     lane->space = hash_word(hash_word(owner, lane->epoch), task->self_exec_id << 32 | changes);
 }
 
-static __always_inline void identify_anonymous(struct mm_struct *mm, __u64 start, union source_identity *identity)
+static __always_inline void identify_anonymous(struct mm_struct *mm, __u64 start,
+                                               union source_identity *identity)
 {
     bool is_vdso = start == (__u64)BPF_CORE_READ(mm, context.vdso);
     if (is_vdso && start >> 32) {
@@ -40,7 +43,11 @@ static __always_inline void identify_anonymous(struct mm_struct *mm, __u64 start
     identity->process.exec_count = task->self_exec_id;
 }
 
-enum lookup { LOOKUP_FOUND, LOOKUP_UNMAPPED, LOOKUP_NO_ROOM };
+enum lookup {
+    LOOKUP_FOUND,
+    LOOKUP_UNMAPPED,
+    LOOKUP_NO_ROOM
+};
 
 // Puts the mapping that holds the address in lane->last_mapping.
 __noinline int look_up_mapping(struct lane *lane, __u64 address)

@@ -4,7 +4,9 @@
 #include "bpf/task.h"
 #include "maps/definitions.h"
 
-enum { MAX_PATH_STEPS = 2048 };
+enum {
+    MAX_PATH_STEPS = 2048
+};
 
 static __always_inline bool append_name(struct notice *notice, const void *name)
 {

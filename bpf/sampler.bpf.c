@@ -92,7 +92,11 @@ static __always_inline void take_sample(void *context, const struct sample *samp
     release_lane(lane);
 }
 
-enum { SAMPLE_ADDR = 1 << 3, SAMPLE_WEIGHT = 1 << 14 | 1 << 24, SAMPLE_DATA_SOURCE = 1 << 15 };
+enum {
+    SAMPLE_ADDR = 1 << 3,
+    SAMPLE_WEIGHT = 1 << 14 | 1 << 24,
+    SAMPLE_DATA_SOURCE = 1 << 15
+};
 
 // These members hold garbage unless the event has flagged them.
 static __always_inline void read_sample_data(void *context, struct sample *sample)

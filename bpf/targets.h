@@ -55,7 +55,8 @@ int follow_exec(struct bpf_raw_tracepoint_args *context)
 {
     struct task_struct *task = bpf_get_current_task_btf();
     // A thread that execs takes over its leader's id.
-    __u64 marks = (target_marks(task->tgid) & TARGET_PROCESS) | (target_marks(context->args[1]) & TARGET_THREAD);
+    __u64 marks =
+        (target_marks(task->tgid) & TARGET_PROCESS) | (target_marks(context->args[1]) & TARGET_THREAD);
     if (filter.has_command && (__u32)task->real_parent->tgid == own_global_pid)
         marks |= TARGET_PROCESS;
     set_target_marks(task->tgid, marks);

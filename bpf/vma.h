@@ -5,7 +5,11 @@
 #include "bpf/kernel.h"
 #include "maps/lane.h"
 
-enum { MAPLE_LEAF = 1, MAPLE_ARANGE = 3, MAPLE_MAX_HEIGHT = 8 };
+enum {
+    MAPLE_LEAF = 1,
+    MAPLE_ARANGE = 3,
+    MAPLE_MAX_HEIGHT = 8
+};
 
 // A node is its parent, then `pivots` upper bounds, then one more slot than that.
 static __always_inline __u64 maple_slot(const __u64 *node, const int pivots, __u64 address)
@@ -25,7 +29,8 @@ __noinline int maple_descend(struct lane *lane, __u64 entry, __u64 address)
         return 0;
     __u64 *node = lane->maple_node;
     bpf_probe_read_kernel(node, sizeof lane->maple_node, (void *)(entry & ~0xffULL));
-    node[0] = (entry >> 3 & 0xf) == MAPLE_ARANGE ? maple_slot(node, 9, address) : maple_slot(node, 15, address);
+    node[0] =
+        (entry >> 3 & 0xf) == MAPLE_ARANGE ? maple_slot(node, 9, address) : maple_slot(node, 15, address);
     return 0;
 }
 

@@ -8,7 +8,9 @@
 #include "loader/cpus.h"
 #include "profile/profile.h"
 
-enum { HIGHEST_PID = 4 << 20 };
+enum {
+    HIGHEST_PID = 4 << 20
+};
 
 enum {
     OPTION_NO_CHILDREN = 0x200,

@@ -13,7 +13,9 @@
 #define TARGET_CHECK_INTERVAL_NS (50 * NS_PER_MS)
 #define TIME_TO_EXIT_NS (2 * NS_PER_SECOND)
 
-enum { SIGNALLED_STATUS = 128 };
+enum {
+    SIGNALLED_STATUS = 128
+};
 
 bool run_open(struct run *run, const struct measure_options *options)
 {
@@ -70,8 +72,8 @@ static void reap_command(struct run *run)
 static bool wait_for_signals(struct run *run, uint64_t wait_ns, int wake_fd)
 {
     struct pollfd waits[] = {{.fd = run->signal_fd, .events = POLLIN}, {.fd = wake_fd, .events = POLLIN}};
-    ppoll(waits, COUNT_OF(waits), &(struct timespec){(time_t)(wait_ns / NS_PER_SECOND), (long)(wait_ns % NS_PER_SECOND)},
-          NULL);
+    ppoll(waits, COUNT_OF(waits),
+          &(struct timespec){(time_t)(wait_ns / NS_PER_SECOND), (long)(wait_ns % NS_PER_SECOND)}, NULL);
     for (struct signalfd_siginfo info; read(run->signal_fd, &info, sizeof info) == sizeof info;) {
         if (info.ssi_signo == SIGCHLD)
             continue;
@@ -89,7 +91,8 @@ bool run_wait(struct run *run, uint64_t until_ns, int wake_fd)
     bool watches = run->watch.processes.count || run->watch.threads.count;
     for (bool is_done = false; !run->has_ended && !is_done;) {
         uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
-        uint64_t wake_ns = MIN(MIN(until_ns, end_ns), watches ? now_ns + TARGET_CHECK_INTERVAL_NS : UINT64_MAX);
+        uint64_t wake_ns =
+            MIN(MIN(until_ns, end_ns), watches ? now_ns + TARGET_CHECK_INTERVAL_NS : UINT64_MAX);
         is_done = wait_for_signals(run, wake_ns > now_ns ? wake_ns - now_ns : 0, wake_fd);
         now_ns = clock_ns(CLOCK_MONOTONIC);
         is_done |= now_ns >= until_ns;

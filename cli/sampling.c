@@ -11,8 +11,10 @@
 #define PROGRESS_INTERVAL_NS (250 * NS_PER_MS)
 #define ERASE_LINE "\r\033[K"
 
-const struct argp_child sampling_children[] = {
-    {.argp = &measure_options_parser}, {.argp = &sampling_options_parser}, {.argp = &view_options_parser}, {0}};
+const struct argp_child sampling_children[] = {{.argp = &measure_options_parser},
+                                               {.argp = &sampling_options_parser},
+                                               {.argp = &view_options_parser},
+                                               {0}};
 
 error_t sampling_connect_children(int key, char *argument __attribute__((unused)), struct argp_state *state)
 {
@@ -48,8 +50,7 @@ static void wait_for_end(struct run *run, struct sampler *sampler)
         fputs(ERASE_LINE, stderr);
 }
 
-static bool sample(struct measure_options *options,
-                   struct profile **profile, int *exit_status)
+static bool sample(struct measure_options *options, struct profile **profile, int *exit_status)
 {
     SCOPED_RUN struct run run = {0};
     if (!run_open(&run, options))

@@ -41,7 +41,7 @@ int cgroup_open(const char *name)
     SCOPED_MEMORY char *path = format_string("%s/%s", mount, name);
     fd = *name ? open_if_cgroup2(path) : -1;
     if (fd < 0)
-        fail("no such cgroup: '%s'; give a folder under %s, or the path after '0::' in /proc/PID/cgroup", name,
-             mount);
+        fail("no such cgroup: '%s'; give a folder under %s, or the path after '0::' in /proc/PID/cgroup",
+             name, mount);
     return fd;
 }

@@ -62,7 +62,8 @@ static int read_spilled_row(void *context, void *words, size_t size __attribute_
     return --collector->spilled_rows_left ? 0 : -EAGAIN;
 }
 
-static void read_table_counters(void *context, unsigned cpu, unsigned event, const struct event_counters *counters)
+static void read_table_counters(void *context, unsigned cpu, unsigned event,
+                                const struct event_counters *counters)
 {
     struct collector *collector = context;
     snapshot_add_counters(collector->snapshot, event, counters);
@@ -82,7 +83,9 @@ static void read_sideband(void *context)
 // One turn reads at least everything that was in the ring when it began.
 static void read_rings(struct collector *collector)
 {
-    enum { SHORTEST_RECORD = 32 };
+    enum {
+        SHORTEST_RECORD = 32
+    };
     read_notices(collector);
     collector->spilled_rows_left = collector->plan->settings.spill_bytes / SHORTEST_RECORD;
     ring_buffer__consume(collector->spill);
@@ -130,15 +133,20 @@ static bool open_parts(struct collector *collector, const int *program_fds, cons
     struct sampler_bpf *bpf = collector->bpf;
     const struct sampler_options *options = collector->plan->options;
     if ((collector->stop_fd = eventfd(0, EFD_CLOEXEC)) < 0 ||
-        !(collector->notices = ring_buffer__new(bpf_map__fd(bpf->maps.notices), read_notice, collector, NULL)) ||
-        !(collector->spill = ring_buffer__new(bpf_map__fd(bpf->maps.spill), read_spilled_row, collector, NULL)))
+        !(collector->notices =
+              ring_buffer__new(bpf_map__fd(bpf->maps.notices), read_notice, collector, NULL)) ||
+        !(collector->spill =
+              ring_buffer__new(bpf_map__fd(bpf->maps.spill), read_spilled_row, collector, NULL)))
         return object_fail("open the ring buffers");
     collector->kernel_names = kernel_names_new(bpf, read_sideband, collector);
     return shared_array_map(&collector->drain.lanes, bpf->maps.lanes) &&
-           shared_array_map(&collector->drain.tables, bpf->maps.tables) && (collector->worker = worker_start()) &&
-           (collector->registry = registry_new(bpf, collector->worker, options->with_stacks || options->with_lines,
-                                               read_notices, collector)) &&
-           (collector->counters = counters_open(collector->plan, program_fds, threads, collector->kernel_names));
+           shared_array_map(&collector->drain.tables, bpf->maps.tables) &&
+           (collector->worker = worker_start()) &&
+           (collector->registry =
+                registry_new(bpf, collector->worker, options->with_stacks || options->with_lines,
+                             read_notices, collector)) &&
+           (collector->counters =
+                counters_open(collector->plan, program_fds, threads, collector->kernel_names));
 }
 
 struct collector *collector_new(struct plan *plan, struct sampler_bpf *bpf, const int *program_fds,
@@ -175,7 +183,8 @@ static void set_running(struct collector *collector, bool running)
 {
     const number_list *wanted = &collector->plan->options->targets.cpus;
     for (unsigned cpu = 0; cpu < collector->plan->cpu_limit; cpu++)
-        drain_set_running(&collector->drain, cpu, running && (!wanted->count || number_list_has(wanted, cpu)));
+        drain_set_running(&collector->drain, cpu,
+                          running && (!wanted->count || number_list_has(wanted, cpu)));
 }
 
 static void begin_snapshot(struct collector *collector, uint64_t now_ns)
@@ -195,7 +204,8 @@ bool collector_start(struct collector *collector)
     collector->bpf->bss->first_slice_ns = clock_ns(CLOCK_MONOTONIC);
     begin_snapshot(collector, collector->bpf->bss->first_slice_ns);
     set_running(collector, true);
-    collector->is_running = counters_enable(collector->counters) && thread_start(&collector->thread, collect, collector);
+    collector->is_running =
+        counters_enable(collector->counters) && thread_start(&collector->thread, collect, collector);
     return collector->is_running;
 }
 

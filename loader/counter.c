@@ -102,4 +102,3 @@ void counter_report(struct counter *counter, const struct event_plan *plan, stru
     report_growth(throttled_samples(counter, plan), &reported->throttled, &totals->throttled);
     report_growth(skipped_samples(counter, plan), &reported->skipped, &totals->skipped);
 }
-

@@ -33,4 +33,3 @@ bool counter_read(struct counter *counter);
 // Adds what has accrued since the last call. The last reading must precede the last drain, or samples
 // still in the tables would look skipped.
 void counter_report(struct counter *counter, const struct event_plan *plan, struct counter_totals *totals);
-

@@ -27,7 +27,8 @@ struct counters {
 };
 
 #define each_cpu(cpu, counters)                                                                              \
-    for (struct cpu_counters *cpu = (counters)->cpus; cpu < (counters)->cpus + (counters)->plan->cpu_limit; cpu++)
+    for (struct cpu_counters *cpu = (counters)->cpus; cpu < (counters)->cpus + (counters)->plan->cpu_limit;  \
+         cpu++)
 
 static void close_list(counter_list *list)
 {
@@ -39,7 +40,8 @@ static void close_list(counter_list *list)
 static bool control_list(const counter_list *list, unsigned long request)
 {
     array_each (counter, list)
-        if (!(counter->starts_at_exec && request == PERF_EVENT_IOC_ENABLE) && ioctl(counter->fd, request, 0) != 0)
+        if (!(counter->starts_at_exec && request == PERF_EVENT_IOC_ENABLE) &&
+            ioctl(counter->fd, request, 0) != 0)
             return object_fail("start the events");
     return true;
 }
@@ -79,7 +81,8 @@ static bool open_task(struct counters *counters, unsigned event, pid_t tid)
 {
     const struct event *what = counters->plan->events[event].event;
     array_each (encoding, &what->encodings) {
-        struct counter counter = {.event = event, .cpu = -1, .shares_enabled_time = encoding != what->encodings.items};
+        struct counter counter = {
+            .event = event, .cpu = -1, .shares_enabled_time = encoding != what->encodings.items};
         if (counter_open(&counter, counters->plan, encoding, tid, counters->program_fds[event]))
             array_push(&counters->task_counters, counter);
         else if (errno != ESRCH)
@@ -219,7 +222,8 @@ void counters_read(struct counters *counters)
         counter_read(counter);
 }
 
-void counters_note_seen(struct counters *counters, unsigned cpu, unsigned event, uint64_t seen, uint64_t periods)
+void counters_note_seen(struct counters *counters, unsigned cpu, unsigned event, uint64_t seen,
+                        uint64_t periods)
 {
     array_each (counter, &counters->cpus[cpu].counters) {
         if (counter->event == event) {

@@ -17,7 +17,8 @@ void counters_disable(struct counters *counters);
 // The steps of a drain, in order: read the events, note what the program saw, then add up the times
 // and the missed samples, one struct for each event.
 void counters_read(struct counters *counters);
-void counters_note_seen(struct counters *counters, unsigned cpu, unsigned event, uint64_t seen, uint64_t periods);
+void counters_note_seen(struct counters *counters, unsigned cpu, unsigned event, uint64_t seen,
+                        uint64_t periods);
 void counters_report(struct counters *counters, struct counter_totals *totals);
 
 // Passes on what the kernel has said about its code since the last call.

@@ -2,7 +2,9 @@
 
 #include "base/parse.h"
 
-enum { HIGHEST_CPU = 8191 };
+enum {
+    HIGHEST_CPU = 8191
+};
 
 // Appends the CPUs that are online now.
 bool cpus_online(number_list *cpus);

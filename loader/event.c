@@ -32,8 +32,8 @@ static const struct generic_event {
 
 static bool add_event(event_list *events, const char *name)
 {
-    for (const struct generic_event *known = generic_events; known < generic_events + COUNT_OF(generic_events);
-         known++) {
+    for (const struct generic_event *known = generic_events;
+         known < generic_events + COUNT_OF(generic_events); known++) {
         if (strcasecmp(known->name, name) != 0)
             continue;
         struct event *event = array_extend(events, 1);

@@ -12,7 +12,8 @@ static void explain(const struct event *event)
     switch (errno) {
     case EACCES:
     case EPERM:
-        fail("not permitted to open the event %s; run ktally with sudo, or set kernel.perf_event_paranoid to 2",
+        fail("not permitted to open the event %s; run ktally with sudo, or set kernel.perf_event_paranoid to "
+             "2",
              event->name);
         break;
     case EMFILE:
@@ -27,7 +28,8 @@ static void explain(const struct event *event)
              event->name);
         break;
     default:
-        fail("the kernel refused the event %s: %m; try it without modifiers, or with another rate", event->name);
+        fail("the kernel refused the event %s: %m; try it without modifiers, or with another rate",
+             event->name);
     }
 }
 

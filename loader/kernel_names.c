@@ -112,11 +112,14 @@ static struct kernel_symbol look_up(struct kernel_names *names, uint64_t address
 // bpf_prog_TAG_name, bpf_trampoline_KEY. The kernel's own bpf_prog_put and the like have no number.
 static bool is_generated(const char *name)
 {
-    enum { TAG_DIGITS = 16 };
+    enum {
+        TAG_DIGITS = 16
+    };
     static const char program[] = "bpf_prog_", trampoline[] = "bpf_trampoline_";
     if (strncmp(name, program, strlen(program)) == 0)
         return strspn(name + strlen(program), "0123456789abcdef") == TAG_DIGITS;
-    return strncmp(name, trampoline, strlen(trampoline)) == 0 && strspn(name + strlen(trampoline), "0123456789");
+    return strncmp(name, trampoline, strlen(trampoline)) == 0 &&
+           strspn(name + strlen(trampoline), "0123456789");
 }
 
 static bool may_have_changed(struct kernel_names *names, uint64_t address, bool in_module)

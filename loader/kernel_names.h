@@ -10,7 +10,8 @@ struct sampler_bpf;
 
 // Modules and BPF programs come and go, so their addresses must be named in the drain that read them.
 // `catch_up` is called before such a name is trusted, to note the changes so far.
-struct kernel_names *kernel_names_new(struct sampler_bpf *bpf, void (*catch_up)(void *context), void *context);
+struct kernel_names *kernel_names_new(struct sampler_bpf *bpf, void (*catch_up)(void *context),
+                                      void *context);
 void kernel_names_free(struct kernel_names *names);
 
 void kernel_names_note_change(struct kernel_names *names, const struct perf_event_header *ksymbol_record);

@@ -62,7 +62,8 @@ static const struct code_site *site_at(const struct snapshot *snapshot, uint32_t
     return interner_bytes(&snapshot->sites, id);
 }
 
-static void name_source(const struct snapshot *snapshot, const uint32_t *ids, size_t count, uint32_t *locations)
+static void name_source(const struct snapshot *snapshot, const uint32_t *ids, size_t count,
+                        uint32_t *locations)
 {
     struct source *source = site_at(snapshot, ids[0])->source;
     pthread_mutex_lock(&source->lock);
@@ -101,7 +102,8 @@ uint32_t *name_sites(const struct snapshot *snapshot)
     }
     qsort_r(order, count, sizeof *order, compare_sites, (void *)snapshot);
     for (size_t first = 0, end = 0; first < count; first = end) {
-        while (end < count && site_at(snapshot, order[end])->source == site_at(snapshot, order[first])->source)
+        while (end < count &&
+               site_at(snapshot, order[end])->source == site_at(snapshot, order[first])->source)
             end++;
         name_source(snapshot, order + first, end - first, locations);
     }

@@ -57,18 +57,22 @@ bool object_fail(const char *action)
     case ENOMEM:
         return fail("cannot %s: out of memory; free some, or raise the cgroup's memory limit", action);
     case EPERM:
-        return fail("cannot %s: not permitted; run ktally with sudo, outside any user namespace, seccomp filter "
-                    "or kernel lockdown that forbids BPF",
-                    action);
+        return fail(
+            "cannot %s: not permitted; run ktally with sudo, outside any user namespace, seccomp filter "
+            "or kernel lockdown that forbids BPF",
+            action);
     default:
-        return fail("cannot %s: %m; ktally needs Linux 6.1 or later with BTF, and -v shows the details", action);
+        return fail("cannot %s: %m; ktally needs Linux 6.1 or later with BTF, and -v shows the details",
+                    action);
     }
 }
 
 bool object_load(struct bpf_object_skeleton *skeleton)
 {
     // libbpf turns a failure to open the kernel's BTF, or to probe a feature, into other errors.
-    enum { DESCRIPTORS_FOR_LOADING = 48 };
+    enum {
+        DESCRIPTORS_FOR_LOADING = 48
+    };
     struct rlimit limit;
     if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < DESCRIPTORS_FOR_LOADING)
         errno = EMFILE;
@@ -96,5 +100,6 @@ void object_detach(link_list *links)
 bool object_run(const struct bpf_program *program)
 {
     LIBBPF_OPTS(bpf_test_run_opts, options);
-    return bpf_prog_test_run_opts(bpf_program__fd(program), &options) == 0 || object_fail("run a BPF program");
+    return bpf_prog_test_run_opts(bpf_program__fd(program), &options) == 0 ||
+           object_fail("run a BPF program");
 }

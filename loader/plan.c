@@ -10,10 +10,14 @@
 #include "profile/profile.h"
 
 // The kernel's timer events fire no more often than this, whatever their period.
-enum { SHORTEST_CLOCK_PERIOD_NS = 10000 };
+enum {
+    SHORTEST_CLOCK_PERIOD_NS = 10000
+};
 
 // A uprobe's program runs with interrupts and preemption on, so other samples can arrive during it.
-enum { LANES_WITH_UPROBES = 4 };
+enum {
+    LANES_WITH_UPROBES = 4
+};
 
 static bool has_key(const struct sampler_options *options, enum key key)
 {
@@ -73,7 +77,8 @@ static bool plan_rate(struct event_plan *plan, const struct sampler_options *opt
     uint64_t frequency = has_own_rate ? event->frequency : options->frequency;
     if (event_is_probe(event) || (event->kind == EVENT_BREAKPOINT && !frequency)) {
         if (event->frequency || (frequency && options->events.count == 1))
-            return fail_usage("%s cannot be sampled at a frequency; use -c N to take every Nth hit", event->name);
+            return fail_usage("%s cannot be sampled at a frequency; use -c N to take every Nth hit",
+                              event->name);
         if (period > UINT32_MAX)
             return fail_usage("the period of %s is too long; give at most %u", event->name, UINT32_MAX);
         plan->period = period ?: 1;
@@ -86,13 +91,15 @@ static bool plan_rate(struct event_plan *plan, const struct sampler_options *opt
         event_plan_set_frequency(plan, frequency ?: DEFAULT_FREQUENCY);
     }
     if (event->kind == EVENT_CLOCK && plan->period < SHORTEST_CLOCK_PERIOD_NS)
-        return fail_usage("the period of %s is in nanoseconds, and the kernel's limit is %d; give a longer one, or "
-                          "use -F",
-                          event->name, SHORTEST_CLOCK_PERIOD_NS);
+        return fail_usage(
+            "the period of %s is in nanoseconds, and the kernel's limit is %d; give a longer one, or "
+            "use -F",
+            event->name, SHORTEST_CLOCK_PERIOD_NS);
     return true;
 }
 
-static bool plan_event(struct event_plan *plan, const struct event *event, const struct sampler_options *options)
+static bool plan_event(struct event_plan *plan, const struct event *event,
+                       const struct sampler_options *options)
 {
     *plan = (struct event_plan){.event = event, .levels = event->levels & (options->levels ?: event->levels)};
     if (!plan->levels)
@@ -118,11 +125,16 @@ static bool plan_event(struct event_plan *plan, const struct event *event, const
 static __u32 row_fields(const struct sampler_options *options)
 {
     static const __u32 fields_of_key[KEY_COUNT] = {
-        [KEY_PID] = FIELD_PID,      [KEY_TID] = FIELD_TID,
-        [KEY_COMM] = FIELD_COMM,    [KEY_UID] = FIELD_UID,
-        [KEY_CPU] = FIELD_CPU,      [KEY_CGROUP] = FIELD_CGROUP,
-        [KEY_LEVEL] = FIELD_LEVEL,  [KEY_TIME] = FIELD_TIME,
-        [KEY_ADDR] = FIELD_ADDRESS, [KEY_PAGE] = FIELD_ADDRESS,
+        [KEY_PID] = FIELD_PID,
+        [KEY_TID] = FIELD_TID,
+        [KEY_COMM] = FIELD_COMM,
+        [KEY_UID] = FIELD_UID,
+        [KEY_CPU] = FIELD_CPU,
+        [KEY_CGROUP] = FIELD_CGROUP,
+        [KEY_LEVEL] = FIELD_LEVEL,
+        [KEY_TIME] = FIELD_TIME,
+        [KEY_ADDR] = FIELD_ADDRESS,
+        [KEY_PAGE] = FIELD_ADDRESS,
         [KEY_MEM] = FIELD_MEM | FIELD_LATENCY,
     };
     __u32 fields = options->with_latency ? FIELD_LATENCY : 0;

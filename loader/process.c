@@ -44,7 +44,9 @@ int process_open_entry(int folder, const char *name, int flags)
     if (!tasks)
         return -1;
     take_fd(&tasks_fd);
-    enum { ENTRIES_TO_TRY = 6 };
+    enum {
+        ENTRIES_TO_TRY = 6
+    };
     const struct dirent *task;
     for (int tried = 0; fd < 0 && tried < ENTRIES_TO_TRY && (task = readdir(tasks)); tried++) {
         SCOPED_MEMORY char *path = format_string("/proc/%s/%s", task->d_name, name);

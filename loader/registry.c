@@ -9,7 +9,10 @@
 #include "loader/source_open.h"
 #include "maps/shared.h"
 
-enum { MOST_ATTEMPTS_TO_OPEN = 8, CROWDED_SLOTS = SOURCE_SLOTS / 4 };
+enum {
+    MOST_ATTEMPTS_TO_OPEN = 8,
+    CROWDED_SLOTS = SOURCE_SLOTS / 4
+};
 #define UNUSED_FOR_NS (10 * NS_PER_SECOND)
 
 struct registry {
@@ -22,7 +25,7 @@ struct registry {
     struct source *sources[SOURCE_SLOTS];
     number_list live;
     number_list withdrawn; // BPF no longer finds them, but rows not yet read may name them
-    uint64_t now_ns; // as of the last sweep
+    uint64_t now_ns;       // as of the last sweep
 };
 
 static struct source_table *table(const struct registry *registry)
@@ -30,7 +33,8 @@ static struct source_table *table(const struct registry *registry)
     return registry->shared.memory;
 }
 
-struct registry *registry_new(struct sampler_bpf *bpf, struct worker *worker, bool keeps_files, void (*read_notices)(void *context), void *context)
+struct registry *registry_new(struct sampler_bpf *bpf, struct worker *worker, bool keeps_files,
+                              void (*read_notices)(void *context), void *context)
 {
     struct registry *registry = allocate(1, sizeof *registry);
     registry->bpf = bpf;
@@ -109,7 +113,8 @@ static void stop_reading_superseded_jit_maps(struct registry *registry, const st
         struct source *source = registry->sources[*slot];
         if (source->identity.kind == SOURCE_JIT &&
             source->identity.process.global_pid == newest->identity.process.global_pid &&
-            memcmp(&source->identity.process, &newest->identity.process, sizeof newest->identity.process) != 0)
+            memcmp(&source->identity.process, &newest->identity.process, sizeof newest->identity.process) !=
+                0)
             source->jit_map_is_final = true;
     }
 }
@@ -117,7 +122,8 @@ static void stop_reading_superseded_jit_maps(struct registry *registry, const st
 void registry_add(struct registry *registry, const struct notice *notice)
 {
     struct source *source = find_twin(registry, notice->source);
-    source = source ? source_hold(source) : source_new(&table(registry)->slots[notice->source].identity, notice);
+    source =
+        source ? source_hold(source) : source_new(&table(registry)->slots[notice->source].identity, notice);
     source->last_used_ns = registry->now_ns;
     registry->sources[notice->source] = source;
     array_push(&registry->live, notice->source);
@@ -129,7 +135,8 @@ void registry_add(struct registry *registry, const struct notice *notice)
         stop_reading_superseded_jit_maps(registry, source);
         worker_submit(registry->worker, refresh_jit_map, source_hold(source));
     } else if (source->fd >= 0) {
-        worker_submit(registry->worker, registry->keeps_files ? load_and_keep : load_and_close, source_hold(source));
+        worker_submit(registry->worker, registry->keeps_files ? load_and_keep : load_and_close,
+                      source_hold(source));
     }
 }
 

@@ -10,7 +10,8 @@ struct sampler_bpf;
 
 // Files are read on the worker. With `keeps_files` they stay open afterwards. A spilled row can
 // overtake its notice, so the registry calls `read_notices` when it meets a number that it lacks.
-struct registry *registry_new(struct sampler_bpf *bpf, struct worker *worker, bool keeps_files, void (*read_notices)(void *context), void *context);
+struct registry *registry_new(struct sampler_bpf *bpf, struct worker *worker, bool keeps_files,
+                              void (*read_notices)(void *context), void *context);
 void registry_free(struct registry *registry);
 
 void registry_add(struct registry *registry, const struct notice *notice);

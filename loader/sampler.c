@@ -43,7 +43,8 @@ static bool load(struct sampler *sampler)
     for (unsigned event = 0; event < plan->event_count; event++)
         bpf_program__set_autoload(event_program(sampler, event), true);
     bool has_modules = access("/proc/modules", F_OK) == 0;
-    bpf_program__set_autoload(bpf->progs.count_module_unload, has_modules && plan->settings.code_detail != CODE_NONE);
+    bpf_program__set_autoload(bpf->progs.count_module_unload,
+                              has_modules && plan->settings.code_detail != CODE_NONE);
     return object_load(bpf->skeleton);
 }
 

@@ -4,7 +4,9 @@
 #include "loader/target_options.h"
 #include "profile/keys.h"
 
-enum { DEFAULT_FREQUENCY = 997 };
+enum {
+    DEFAULT_FREQUENCY = 997
+};
 
 struct sampler_options {
     struct target_options targets;

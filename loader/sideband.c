@@ -6,7 +6,10 @@
 
 #include "base/cleanup.h"
 
-enum { DATA_PAGES = 4, LONGEST_RECORD = 1024 };
+enum {
+    DATA_PAGES = 4,
+    LONGEST_RECORD = 1024
+};
 
 static size_t mapped_size(void)
 {
@@ -38,8 +41,8 @@ void sideband_close(struct sideband *sideband)
     sideband->page = NULL;
 }
 
-bool sideband_read(struct sideband *sideband, void (*read)(void *context, const struct perf_event_header *record),
-                   void *context)
+bool sideband_read(struct sideband *sideband,
+                   void (*read)(void *context, const struct perf_event_header *record), void *context)
 {
     struct perf_event_mmap_page *page = sideband->page;
     const uint64_t *ring = (const void *)((const char *)page + page->data_offset);
@@ -52,7 +55,8 @@ bool sideband_read(struct sideband *sideband, void (*read)(void *context, const 
             struct perf_event_header header;
             uint64_t words[LONGEST_RECORD / sizeof(uint64_t)];
         } record = {.words = {ring[tail / sizeof *ring % ring_words]}};
-        for (size_t i = 1; i < record.header.size / sizeof *ring && i < LONGEST_RECORD / sizeof *ring - 1; i++)
+        for (size_t i = 1; i < record.header.size / sizeof *ring && i < LONGEST_RECORD / sizeof *ring - 1;
+             i++)
             record.words[i] = ring[(tail / sizeof *ring + i) % ring_words];
         read(context, &record.header);
         tail += record.header.size;

@@ -15,5 +15,5 @@ bool sideband_open(struct sideband *sideband, unsigned cpu, bool reports_kernel_
 void sideband_close(struct sideband *sideband);
 
 // False if the ring had filled up, so that records may be missing.
-bool sideband_read(struct sideband *sideband, void (*read)(void *context, const struct perf_event_header *record),
-                   void *context);
+bool sideband_read(struct sideband *sideband,
+                   void (*read)(void *context, const struct perf_event_header *record), void *context);

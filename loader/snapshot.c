@@ -57,7 +57,8 @@ static uint32_t kernel_location(struct snapshot *snapshot, struct kernel_names *
     return location;
 }
 
-static uint32_t add_labels(struct snapshot *snapshot, struct registry *registry, const struct decoded_row *row)
+static uint32_t add_labels(struct snapshot *snapshot, struct registry *registry,
+                           const struct decoded_row *row)
 {
     const struct settings *settings = &snapshot->plan->settings;
     const uint64_t numbers[KEY_COUNT] = {
@@ -80,9 +81,9 @@ static uint32_t add_labels(struct snapshot *snapshot, struct registry *registry,
     size_t count = 0;
     for (enum key key = 0; key < KEY_COUNT; key++)
         if (snapshot->label_names[key])
-            labels[count++] = (struct label){snapshot->label_names[key],
-                                             texts[key] ? profile_add_string(snapshot->profile, texts[key]) : 0,
-                                             numbers[key]};
+            labels[count++] = (struct label){
+                snapshot->label_names[key],
+                texts[key] ? profile_add_string(snapshot->profile, texts[key]) : 0, numbers[key]};
     return profile_add_labels(snapshot->profile, labels, count);
 }
 
@@ -131,7 +132,8 @@ void snapshot_add_row(struct snapshot *snapshot, struct snapshot_row *row)
 void snapshot_add_counters(struct snapshot *snapshot, unsigned event, const struct event_counters *counters)
 {
     snapshot->profile->events.items[event].seen += counters->seen - counters->sent;
-#define X(id, name, kind) profile_add_tally(snapshot->profile, event, TALLY_##kind, name, counters->dropped[DROP_##id]);
+#define X(id, name, kind)                                                                                    \
+    profile_add_tally(snapshot->profile, event, TALLY_##kind, name, counters->dropped[DROP_##id]);
     DROP_REASONS(X)
 #undef X
 }

@@ -54,7 +54,8 @@ static void add_sample(const struct snapshot *snapshot, uint32_t id, const uint3
     uint32_t locations[MAX_FRAMES];
     for (size_t i = 0; i < depth; i++)
         locations[i] = site_locations[key.sites[i]];
-    struct sample sample = {profile_add_stack(snapshot->profile, locations, depth), key.labels, key.truncated};
+    struct sample sample = {profile_add_stack(snapshot->profile, locations, depth), key.labels,
+                            key.truncated};
     struct value *values = profile_add_sample(snapshot->profile, sample);
     size_t event_count = snapshot->plan->event_count;
     for (size_t event = 0; event < event_count; event++)

@@ -8,7 +8,9 @@
 #include "base/memory.h"
 
 // Open files give way to everything else that needs a descriptor.
-enum { SPARE_DESCRIPTORS = 64 };
+enum {
+    SPARE_DESCRIPTORS = 64
+};
 
 // The notice has the last name first.
 static char *notice_path(const struct notice *notice)

@@ -18,7 +18,9 @@ static bool identify(int fd, struct sampler_bpf *bpf, union source_identity *ide
     if (page == MAP_FAILED)
         return false;
     // The look-up takes no lock, so it can miss while another of our threads is mapping memory.
-    enum { ATTEMPTS = 4 };
+    enum {
+        ATTEMPTS = 4
+    };
     struct identity_query *query = &bpf->bss->identity_query;
     *query = (struct identity_query){.address = (uintptr_t)page};
     for (int attempt = 0; attempt < ATTEMPTS && !query->identity.file.inode; attempt++)
@@ -101,19 +103,23 @@ static bool open_image(struct source *source, const void *image, size_t size)
 static bool open_vdso(struct source *source)
 {
     const Elf64_Ehdr *header = (const void *)getauxval(AT_SYSINFO_EHDR); // NOLINT(performance-no-int-to-ptr)
-    return header && open_image(source, header, header->e_shoff + (size_t)header->e_shnum * header->e_shentsize);
+    return header &&
+           open_image(source, header, header->e_shoff + (size_t)header->e_shnum * header->e_shentsize);
 }
 
 static bool open_vdso32(struct source *source, const struct notice *notice)
 {
-    enum { LARGEST_IMAGE = 1 << 20 };
+    enum {
+        LARGEST_IMAGE = 1 << 20
+    };
     size_t size = notice->end - notice->start;
     SCOPED_FD int folder = process_open_folder(notice->pid);
     SCOPED_FD int memory = process_open_entry(folder, "mem", O_RDONLY);
     if (memory < 0 || size > LARGEST_IMAGE)
         return false;
     SCOPED_MEMORY void *image = allocate(size, 1);
-    return pread(memory, image, size, (off_t)notice->start) == (ssize_t)size && open_image(source, image, size);
+    return pread(memory, image, size, (off_t)notice->start) == (ssize_t)size &&
+           open_image(source, image, size);
 }
 
 static bool open_jit_map(struct source *source, const struct notice *notice)

@@ -43,8 +43,8 @@ static bool watch_thread(struct target_watch *watch, uint32_t tid)
     SCOPED_MEMORY char *path = format_string("/proc/%u/task/%u/stat", tid, tid);
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
-        return fail("cannot watch thread %u: %s: %m; mount this PID namespace's /proc, or raise 'ulimit -n'", tid,
-                    path);
+        return fail("cannot watch thread %u: %s: %m; mount this PID namespace's /proc, or raise 'ulimit -n'",
+                    tid, path);
     array_push(&watch->threads, fd);
     return true;
 }

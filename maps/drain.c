@@ -41,12 +41,14 @@ void drain_swap(struct drain *drain)
             sched_yield();
 }
 
-static void read_counters(struct lane *lane, struct table *table, unsigned cpu, const struct drain_reader *reader)
+static void read_counters(struct lane *lane, struct table *table, unsigned cpu,
+                          const struct drain_reader *reader)
 {
     for (unsigned event = 0; event < MAX_EVENTS; event++) {
         struct event_counters *counters = &table->events[event];
         if (lane->turned_away[event]) {
-            counters->dropped[DROP_BUSY] = __atomic_exchange_n(&lane->turned_away[event], 0, __ATOMIC_SEQ_CST);
+            counters->dropped[DROP_BUSY] =
+                __atomic_exchange_n(&lane->turned_away[event], 0, __ATOMIC_SEQ_CST);
             counters->seen += counters->dropped[DROP_BUSY];
         }
         if (counters->seen)
@@ -54,7 +56,8 @@ static void read_counters(struct lane *lane, struct table *table, unsigned cpu, 
     }
 }
 
-static void read_rows(const struct settings *settings, const struct table *table, const struct drain_reader *reader)
+static void read_rows(const struct settings *settings, const struct table *table,
+                      const struct drain_reader *reader)
 {
     const __u64 *log = (const void *)((const char *)table + table_log_offset(settings->index_slots));
     for (const __u64 *row = log; row < log + table->used_words;) {

@@ -3,10 +3,17 @@
 
 #include "maps/where.h"
 
-enum { COMM_WORDS = 2, MAX_COMMS = 16, MAX_UIDS = 16, MAX_CGROUPS = 16 };
+enum {
+    COMM_WORDS = 2,
+    MAX_COMMS = 16,
+    MAX_UIDS = 16,
+    MAX_CGROUPS = 16
+};
 
 // The cgroups map holds those of --where first, then those of --cgroup.
-enum { FIRST_FILTER_CGROUP = MAX_WHERE_CGROUPS };
+enum {
+    FIRST_FILTER_CGROUP = MAX_WHERE_CGROUPS
+};
 
 struct filter_settings {
     __u32 comm_count, uid_count, cgroup_count;
@@ -22,7 +29,12 @@ struct filter_settings {
 };
 
 // The targets map has two bits for each possible id, as the initial PID namespace numbers them.
-enum { TARGET_PROCESS = 1, TARGET_THREAD = 2, IDS_PER_WORD = 32, TARGET_WORDS = (4 << 20) / IDS_PER_WORD };
+enum {
+    TARGET_PROCESS = 1,
+    TARGET_THREAD = 2,
+    IDS_PER_WORD = 32,
+    TARGET_WORDS = (4 << 20) / IDS_PER_WORD
+};
 
 static inline __u32 target_shift(__u32 id)
 {

@@ -6,7 +6,11 @@
 #include "maps/source.h"
 
 // The rest of the mode is an epoch: raising it empties the lane's caches.
-enum { MODE_TABLE = 1, MODE_RUNNING = 2, MODE_EPOCH = 4 };
+enum {
+    MODE_TABLE = 1,
+    MODE_RUNNING = 2,
+    MODE_EPOCH = 4
+};
 
 struct mapping {
     __u64 space; // the state of the address space in which this was true
@@ -14,7 +18,10 @@ struct mapping {
     __u64 first_frame; // the frame of `start`; 0 if the mapping is not executable
 };
 
-enum { MAPPING_CACHE_SLOTS = 512, MAPLE_NODE_WORDS = 32 };
+enum {
+    MAPPING_CACHE_SLOTS = 512,
+    MAPLE_NODE_WORDS = 32
+};
 
 struct lane {
     __u32 busy;

@@ -9,7 +9,9 @@ struct identity_query {
     union source_identity identity;
 };
 
-enum { KERNEL_SYMBOL_BYTES = 640 };
+enum {
+    KERNEL_SYMBOL_BYTES = 640
+};
 
 // What does kallsyms call this address? The answer is "name+0x1f/0x80 [module]", or a number.
 struct symbol_query {

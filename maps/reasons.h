@@ -17,7 +17,7 @@ enum drop_reason {
 #define X(id, name, kind) DROP_##id,
     DROP_REASONS(X)
 #undef X
-        DROP_REASON_COUNT,
+    DROP_REASON_COUNT,
     DROP_NONE = DROP_REASON_COUNT
 };
 
@@ -36,5 +36,5 @@ enum truncation {
 #define X(id, name) TRUNCATED_##id,
     TRUNCATION_REASONS(X)
 #undef X
-        TRUNCATION_COUNT
+    TRUNCATION_COUNT
 };

@@ -18,7 +18,11 @@ enum row_field {
     FIELD_LATENCY = 1 << 10, // a third value
 };
 
-enum { ROW_COUNT, ROW_WEIGHT, ROW_LATENCY };
+enum {
+    ROW_COUNT,
+    ROW_WEIGHT,
+    ROW_LATENCY
+};
 
 enum {
     MAX_EVENTS = 8,
@@ -50,7 +54,9 @@ static inline __u32 row_head_index(__u32 fields)
 
 // A frame is a kernel address, which has its top bit set, or a source and a position in it: the
 // offset in a file, or the address in anonymous memory. The source holds the position's high bits.
-enum { POSITION_BITS = 40 };
+enum {
+    POSITION_BITS = 40
+};
 #define POSITION_MASK ((1ULL << POSITION_BITS) - 1)
 
 static inline __u64 frame_make(__u32 source, __u64 position)

@@ -3,7 +3,12 @@
 
 #include "maps/row.h"
 
-enum code_detail { CODE_NONE, CODE_MODULE, CODE_ADDRESS, CODE_STACK };
+enum code_detail {
+    CODE_NONE,
+    CODE_MODULE,
+    CODE_ADDRESS,
+    CODE_STACK
+};
 
 struct event_settings {
     __u32 probe_period; // tracepoints and uprobes run on every hit, so BPF takes every Nth

@@ -16,7 +16,8 @@ enum {
     STACK_BYTES_PER_SLOT = 128,
 };
 
-_Static_assert(LARGEST_LOG *STACKS_FACTOR / sizeof(__u64) < 1 << SLOT_PLACE_BITS, "a slot must reach every row");
+_Static_assert(LARGEST_LOG *STACKS_FACTOR / sizeof(__u64) < 1 << SLOT_PLACE_BITS,
+               "a slot must reach every row");
 
 void settings_choose_sizes(struct settings *settings, unsigned possible_cpus)
 {
@@ -35,7 +36,8 @@ void settings_choose_sizes(struct settings *settings, unsigned possible_cpus)
 
 size_t settings_table_bytes(const struct settings *settings)
 {
-    size_t bytes = table_log_offset(settings->index_slots) + settings->log_words * sizeof(__u64) + sizeof(struct row);
+    size_t bytes =
+        table_log_offset(settings->index_slots) + settings->log_words * sizeof(__u64) + sizeof(struct row);
     // No two tables share a cache line.
     return (bytes + _Alignof(struct table) - 1) / _Alignof(struct table) * _Alignof(struct table);
 }

@@ -5,7 +5,9 @@
 
 #include "maps/settings.h"
 
-enum { NOTICE_RING_BYTES = 512 << 10 };
+enum {
+    NOTICE_RING_BYTES = 512 << 10
+};
 
 // Fills in the sizes, from the fields, code detail and lanes per CPU that are already set.
 void settings_choose_sizes(struct settings *settings, unsigned possible_cpus);

@@ -5,9 +5,18 @@
 
 #include <linux/types.h>
 
-enum source_kind { SOURCE_FILE = 1, SOURCE_VDSO, SOURCE_VDSO32, SOURCE_JIT, SOURCE_UNMAPPED, SOURCE_CGROUP };
+enum source_kind {
+    SOURCE_FILE = 1,
+    SOURCE_VDSO,
+    SOURCE_VDSO32,
+    SOURCE_JIT,
+    SOURCE_UNMAPPED,
+    SOURCE_CGROUP
+};
 
-enum { IDENTITY_WORDS = 6 };
+enum {
+    IDENTITY_WORDS = 6
+};
 
 union source_identity {
     __u64 words[IDENTITY_WORDS];
@@ -36,24 +45,36 @@ struct source_slot {
 };
 
 // A source's number is its slot. Slot 0 is never used, so that no frame is 0.
-enum { SOURCE_SLOTS = 16384, SOURCE_WAYS = 32 };
+enum {
+    SOURCE_SLOTS = 16384,
+    SOURCE_WAYS = 32
+};
 
 // Any other tag is odd, comes from the identity's hash, and marks a live slot.
-enum { TAG_FREE = 0, TAG_RESERVED = 2 };
+enum {
+    TAG_FREE = 0,
+    TAG_RESERVED = 2
+};
 
 struct source_table {
     __u32 tags[SOURCE_SLOTS];
     struct source_slot slots[SOURCE_SLOTS];
 };
 
-enum notice_kind { NOTICE_SOURCE, NOTICE_DRAIN };
-enum { NOTICE_PATH_BYTES = 4096, NAME_BYTES = 256 };
+enum notice_kind {
+    NOTICE_SOURCE,
+    NOTICE_DRAIN
+};
+enum {
+    NOTICE_PATH_BYTES = 4096,
+    NAME_BYTES = 256
+};
 
 struct notice {
     __u32 kind;
     __u32 source;
     __u32 pid, parent_pid; // in ktally's namespace, or 0
-    __u32 own_pid;              // in the process's namespace
+    __u32 own_pid;         // in the process's namespace
     __u32 uid;
     __u64 start, end; // of the mapping
     __u32 path_size;

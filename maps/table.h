@@ -21,7 +21,10 @@ struct table {
 } __attribute__((aligned(64)));
 
 // A slot is 0, or some bits of the key's hash above the row's place in the log plus one.
-enum { SLOT_PLACE_BITS = 20, INDEX_PROBES = 4 };
+enum {
+    SLOT_PLACE_BITS = 20,
+    INDEX_PROBES = 4
+};
 
 static inline __u64 table_log_offset(__u32 index_slots)
 {

@@ -16,7 +16,12 @@ enum where_field {
     WHERE_CGROUP, // holds if the task is in or below the cgroup at index `low`
 };
 
-enum { MAX_WHERE_TESTS = 128, MAX_WHERE_CGROUPS = 16, WHERE_REJECT = 254, WHERE_ACCEPT = 255 };
+enum {
+    MAX_WHERE_TESTS = 128,
+    MAX_WHERE_CGROUPS = 16,
+    WHERE_REJECT = 254,
+    WHERE_ACCEPT = 255
+};
 
 // A test on a number holds if low <= value <= high.
 struct where_test {
