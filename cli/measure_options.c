@@ -42,7 +42,7 @@ static const struct argp_option measure_options[] = {
     {0},
 };
 
-static bool add_name(const char *option, string_list *names, size_t limit, const char *name)
+static bool add_name(const char *option, name_list *names, size_t limit, const char *name)
 {
     if (!*name)
         return fail_usage("%s is empty; give it a value", option);
@@ -160,7 +160,7 @@ static error_t parse_sampling_option(int key, char *argument, struct argp_state 
 
 const struct argp sampling_options_parser = {.options = sampling_options, .parser = parse_sampling_option};
 
-static void free_strings(string_list *strings)
+static void free_strings(name_list *strings)
 {
     array_each (string, strings)
         free(*string);

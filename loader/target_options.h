@@ -4,11 +4,11 @@
 #include "base/parse.h"
 #include "maps/filter.h"
 
-typedef ARRAY(char *) string_list;
+typedef ARRAY(char *) name_list;
 
 struct where_filter {
     struct where_program program;
-    string_list cgroups; // the paths that WHERE_CGROUP tests index
+    name_list cgroups; // the paths that WHERE_CGROUP tests index
 };
 
 struct target_options {
@@ -17,7 +17,7 @@ struct target_options {
     number_list pids, tids;
     bool no_children;
     number_list cpus, uids;
-    string_list comms, cgroups;
+    name_list comms, cgroups;
     bool keeps_idle;
     struct where_filter where;
 };
