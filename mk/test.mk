@@ -13,7 +13,6 @@ TEST_LOGS = $(BUILD)/test-logs
 WORKLOAD_CC = $(CC) -std=gnu17 $(WARNINGS) -I. -D_GNU_SOURCE -O2 -g -pthread
 OBJCOPY ?= objcopy
 STRIP ?= strip
-AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo)
 
 $(BUILD)/tests/support.a: $(TEST_SUPPORT_OBJECTS)
 	$(RM) $@
@@ -52,3 +51,14 @@ ONE_SAMPLES = $(filter-out unit/%,$(T))
 test-one: $(if $(T),$(ONE_TEST)) $(if $(ONE_SAMPLES),$(BUILD)/ktally) host-fixtures
 	$(if $(T),,$(error name a test program, as in: make test-one T=unit/parse))
 	@$(call run_and_count,one,$(ONE_TEST),$(if $(ONE_SAMPLES),$(AS_ROOT)))
+
+# The unit and live tests again, with ktally and the tests built under the sanitizers.
+SANITIZE = $(SUBMAKE) BUILD=$(BUILD)/sanitize TEST_LOGS=$(TEST_LOGS) \
+	CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all'
+
+.PHONY: test-sanitized sanitized-run
+test-sanitized:
+	+@$(SANITIZE) $(PARALLEL) --silent sanitized-run
+
+sanitized-run: $(BUILD)/ktally host-fixtures $(UNIT_TESTS) $(LIVE_TESTS)
+	@$(call run_and_count,sanitized,$(UNIT_TESTS) $(LIVE_TESTS),$(AS_ROOT))
