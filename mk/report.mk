@@ -15,10 +15,11 @@ $(PPROF_CODE).o: $(PPROF_CODE).c
 $(patsubst %.c,$(BUILD)/%.o,$(wildcard profile/pprof*.c)): $(PPROF_CODE).h
 
 $(BUILD)/report/flame_graph.o: report/flame_graph.css report/flame_graph.js
+$(BUILD)/tests/host/other_programs_test.o: tests/host/flame_graph_visit.js
 
 # The scripts that reports carry. Only Debian's own Node.js looks for Debian's modules unasked.
 DEBIAN_MODULES = NODE_PATH=/usr/share/nodejs:/usr/lib/nodejs
-PAGE_SCRIPTS = $(wildcard report/*.js)
+PAGE_SCRIPTS = $(wildcard report/*.js tests/host/*.js)
 lint: $(PAGE_SCRIPTS:%=$(BUILD)/lint/%.script)
 
 $(BUILD)/lint/%.script: % report/eslintrc.json
@@ -27,3 +28,8 @@ $(BUILD)/lint/%.script: % report/eslintrc.json
 	tsc --noEmit --allowJs --checkJs --strict --target es2019 --lib es2019,dom,dom.iterable \
 		--typeRoots $(@D) $<
 	@touch $@
+
+.PHONY: bench bench-reports
+bench: bench-reports
+bench-reports: $(BUILD)/ktally
+	bench/reports.sh $<

@@ -110,7 +110,9 @@ static void add_samples(struct call_tree *tree, const struct profile *profile, c
     array_each (key, keys)
         if (!key_is_code(key->key))
             key_list_add(&builder.labels, key->name);
-    sites_init(&builder.sites, profile, key_list_set(keys) & CODE_KEYS ?: KEY_BIT(KEY_FUNC));
+    key_set code_keys = key_list_set(keys) & CODE_KEYS;
+    sites_init(&builder.sites, profile,
+               code_keys == KEY_BIT(KEY_MODULE) ? code_keys : code_keys | KEY_BIT(KEY_FUNC));
 
     // No frame is empty, so this edge is the root's alone.
     child(&builder, 0, interner_add(&tree->frames, "", 0));

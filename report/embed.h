@@ -1,6 +1,6 @@
 #pragma once
 
-// Defines `name` as the text of a file, named from the top of the tree. mk/report.mk must list the
+// Defines `name` as the text of a file, named from the top of the tree. A makefile must list the
 // file as a prerequisite of the object.
 #define EMBED_TEXT(name, path)                                                                               \
     __asm__(".pushsection .rodata\n.balign 8\n" #name ":\n.incbin \"" path "\"\n.byte 0\n.popsection");      \

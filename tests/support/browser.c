@@ -1,0 +1,19 @@
+#include "tests/support/browser.h"
+
+#include <unistd.h>
+
+#include "tests/support/process.h"
+#include "tests/support/test.h"
+
+const char *rendered_document(const char *path)
+{
+    const char *const *arguments =
+        ARGS("chromium", "--headless", "--disable-gpu", "--disable-quic", "--no-first-run",
+             "--disable-background-networking", "--disable-component-update", "--disable-sync",
+             "--host-resolver-rules=MAP * ~NOTFOUND", "--window-size=1200,800",
+             text("--user-data-dir=%s", temp_folder()), "--dump-dom", text("file://%s", path));
+    // Chromium's sandbox refuses to start as root.
+    if (geteuid() == 0)
+        arguments = join_args(arguments, ARGS("--no-sandbox"));
+    return expect_status(finish(start_args(arguments, NULL, NULL)), 0)->out;
+}

@@ -1,0 +1,5 @@
+// Pages in headless Chromium, which is looked up in PATH.
+#pragma once
+
+// Opens the file, and returns its document as text once its scripts have run.
+const char *rendered_document(const char *path);

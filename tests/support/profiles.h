@@ -1,0 +1,40 @@
+// Profiles written out by hand, and their views as text.
+#pragma once
+
+#include "report/view.h"
+#include "tests/support/test.h"
+
+#define TEST_KERNEL_BASE UINT64_C(0xffffffff81000000)
+
+// Releases the profile when the test ends. Fails the test, with the pending error, if it is NULL.
+struct profile *owned(struct profile *profile);
+
+// Two seconds of ./server at 997 Hz, with all keys. `events` are names separated by spaces.
+struct profile *test_profile(const char *events, bool has_stacks);
+
+// `stack` is "outermost;...;leaf". A frame is NAME[+OFFSET][@MODULE]; the module is /usr/bin/server unless
+// given, and "kernel" and "[jit]" are of those kinds. "NAME>inner" has inner() inlined, "?" has no
+// symbol, "?range" has only a range, and a first frame of "..." marks a truncated stack. A function
+// starts at 0x100 times its name's first byte, and its lines are in NAME.c at 10 plus the offset.
+// `labels` is like "comm=server,cpu=1". The weight is 1000 times the count.
+void add_samples(struct profile *profile, const char *stack, const char *labels, uint64_t count);
+void add_value(struct profile *profile, const char *stack, const char *labels, size_t event,
+               struct value value);
+// Keeps `seen` right.
+void add_dropped(struct profile *profile, enum tally_kind kind, const char *reason, uint64_t count);
+
+// A view of the keys, such as "comm,ip"; "" gives the default.
+struct view *test_view(const char *format, const char *keys);
+// NULL if the view is refused. Notes follow the report.
+const char *try_render(const struct view *view, const struct profile *profile);
+const char *render(const struct view *view, const struct profile *profile);
+// Without the lines that start with '#'.
+const char *body_of(const char *report);
+
+// The path of a new file that holds the profile.
+const char *saved(const struct profile *profile);
+
+// Seeded, with stacks, two events and most kinds of label. Equal seeds give equal profiles.
+struct profile *random_profile(unsigned seed, bool has_stacks);
+// All that the profile holds, in an order that does not depend on its ids.
+const char *dump_profile(const struct profile *profile);

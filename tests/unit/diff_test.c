@@ -1,0 +1,97 @@
+#include "report/diff.h"
+
+#include "base/error.h"
+#include "base/text_stream.h"
+#include "tests/support/profiles.h"
+#include "tests/support/report.h"
+
+static void release_diff(void *diff)
+{
+    diff_free(diff);
+}
+
+// The new build has another name, other addresses, a cloned function, and twice the samples.
+static struct diff *rebuilt(const struct view *view)
+{
+    struct profile *old = test_profile("cpu-clock", true), *new = test_profile("cpu-clock", true);
+    add_samples(old, "main;parse+4", "comm=server", 500);
+    add_samples(old, "main;hash", "comm=server", 300);
+    add_samples(old, "main;gone", "comm=server", 100);
+    add_samples(old, "main;hash@/lib/libz.so", "comm=server", 100);
+    add_samples(new, "main@/tmp/next;parse+8@/tmp/next", "comm=next", 1020);
+    add_samples(new, "main@/tmp/next;hash.constprop.0@/tmp/next", "comm=next", 790);
+    add_samples(new, "main@/tmp/next;hash@/lib/libz.so", "comm=next", 190);
+    struct diff *diff = diff_new(view, old, new);
+    check(diff);
+    return defer(release_diff, diff);
+}
+
+static const char *printed(const struct diff *diff)
+{
+    struct text_stream stream;
+    diff_print(diff, text_stream_open(&stream));
+    return defer(free, text_stream_close(&stream));
+}
+
+DEFINE_TEST(functions_match_across_builds)
+{
+    assert_contains(printed(rebuilt(test_view("table", ""))), "#   %old    %new  change  symbol\n"
+                                                              "  10.00%   0.00%  -10.00  gone<server>\n"
+                                                              "  30.00%  39.50%   +9.50  hash<next>\n"
+                                                              "  50.00%  51.00%   +1.00~ parse<next>\n"
+                                                              "  10.00%   9.50%   -0.50~ hash<libz.so>\n");
+    const char *json = printed(rebuilt(test_view("json", "")));
+    parse_json(json);
+    assert_contains(json, "{\"old\": 30.0, \"new\": 39.5, \"change\": 9.5, \"noise\": 5.66");
+    struct view *csv = test_view("csv", "module");
+    csv->order = ORDER_BY_INCLUSIVE;
+    SCOPED_FILE FILE *notes = fopen("/dev/null", "we");
+    csv->notes = notes;
+    assert_contains(printed(rebuilt(csv)), "100.0000,100.0000,0.0000,0.0750,false,/tmp/next\n");
+}
+
+DEFINE_TEST(the_flame_graph_colours_real_changes)
+{
+    const char *svg = printed(rebuilt(test_view("svg", "")));
+    assert_contains(svg, "frame shrunk s3\" x=\"0.00000000%\" width=\"5.00000000%\"");
+    assert_contains(svg, "frame grown");
+    assert_contains(svg, "<title>parse (50.00% to 51.00%, +1.00 points, within noise)");
+}
+
+DEFINE_TEST(only_growth_beyond_limit_and_noise_fails)
+{
+    const struct diff *diff = rebuilt(test_view("table", ""));
+    check(diff_check_growth(diff, 9.5));
+    check(!diff_check_growth(diff, 9.4));
+    assert_contains(error_message(), "hash<next> grew by 9.50 points");
+}
+
+DEFINE_TEST(chance_is_rarely_taken_for_change)
+{
+    unsigned seed = 1, false_alarms = 0;
+    const struct value whole[] = {{1000, 1000, 0}, {3000, 3000, 0}};
+    for (int trial = 0; trial < 1000; trial++) {
+        struct value part[2] = {0};
+        for (size_t side = 0; side < 2; side++)
+            for (uint64_t i = 0; i < whole[side].count; i++)
+                part[side].weight += rand_r(&seed) % 100 <= trial % 50;
+        false_alarms += change_of(part, whole).significant;
+    }
+    assert_between(false_alarms, 0, 8);
+}
+
+DEFINE_TEST(what_cannot_be_compared_is_refused)
+{
+    struct profile *clock = test_profile("cpu-clock", false), *faults = test_profile("page-faults", false);
+    add_samples(clock, "f", "", 1);
+    add_samples(faults, "f", "", 1);
+    check(!diff_new(test_view("table", ""), clock, faults));
+    assert_contains(error_message(), "is of cpu-clock and the new one of page-faults");
+    check(!diff_new(test_view("table", ""), clock, test_profile("cpu-clock", false)));
+    assert_contains(error_message(), "the new profile has no samples");
+    check(!diff_check_view(test_view("table", "ip")) && !diff_check_view(test_view("pprof", "")));
+}
+
+RUN_TESTS(TEST(functions_match_across_builds), TEST(the_flame_graph_colours_real_changes),
+          TEST(only_growth_beyond_limit_and_noise_fails), TEST(chance_is_rarely_taken_for_change),
+          TEST(what_cannot_be_compared_is_refused))
