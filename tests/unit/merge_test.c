@@ -28,14 +28,18 @@ DEFINE_TEST(order_and_grouping_do_not_matter)
     }
 }
 
+static struct profile *installed_at(const char *library)
+{
+    struct profile *profile = test_profile("cpu-clock", false);
+    add_samples(profile, "schedule@kernel", "", 1);
+    add_samples(profile, "main", "", 10);
+    add_samples(profile, text("f@%s", library), "", 100);
+    return profile;
+}
+
 DEFINE_TEST(code_is_matched_by_identity)
 {
-    struct profile *a = test_profile("cpu-clock", false), *b = test_profile("cpu-clock", false);
-    for (struct profile **profile = (struct profile *[]){a, b, NULL}; *profile; profile++) {
-        add_samples(*profile, "schedule@kernel", "", 1);
-        add_samples(*profile, "main", "", 10);
-        add_samples(*profile, *profile == a ? "f@/opt/new/libx.so" : "f@/lib/libx.so", "", 100);
-    }
+    struct profile *a = installed_at("/opt/new/libx.so"), *b = installed_at("/lib/libx.so");
     b->modules.items[0].base += 0x200000; // another boot
     b->modules.items[1].checksum++;       // another build, with the same path and build ID
     for (int turn = 0; turn < 2; turn++)

@@ -1,0 +1,26 @@
+#include "cli/arguments.h"
+#include "cli/command.h"
+#include "cli/saved_options.h"
+
+// With no parser of its own, argp hands the input to the first child.
+static const struct argp parser = {
+    .args_doc = "FILE...",
+    .doc =
+        "Print saved profiles, summed. A file is pprof or folded text, gzipped or not; - is standard input."
+        "\vExamples:\n"
+        "  ktally report run.pb.gz --by func\n"
+        "  ktally report run.pb.gz --comm redis-server -k\n"
+        "  ktally report run.pb.gz --callers malloc\n"
+        "  ktally report hosts/*.pb.gz --by host,module\n"
+        "  ktally report stacks.folded -o flames.svg",
+    .children = (const struct argp_child[]){{.argp = &saved_options_parser}, {0}},
+};
+
+static int run(int argc, char **argv)
+{
+    SCOPED_SAVED_OPTIONS struct saved_options options = {0};
+    parse_arguments(&parser, argc, argv, &options);
+    return saved_options_print(&options);
+}
+
+COMMAND("report", "Print saved profiles, summed", run);
