@@ -24,7 +24,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         return 0;
     case OPTION_FAIL_ABOVE:
         options->has_limit = true;
-        return option_checked(parse_percent("--fail-above", text, &options->limit));
+        return require(parse_percent("--fail-above", text, &options->limit));
     default:
         return ARGP_ERR_UNKNOWN;
     }

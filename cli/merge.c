@@ -17,10 +17,8 @@ static int run(int argc, char **argv)
 {
     SCOPED_SAVED_OPTIONS struct saved_options options = {.shown.fallback_format = format_find("pprof")};
     parse_arguments(&parser, argc, argv, &options);
-    if (!options.shown.output_path) {
-        fail_usage("merge needs a place for the sum; add -o FILE, or -o - for standard output");
-        return error_report();
-    }
+    require(options.shown.output_path ||
+            fail_usage("merge needs a place for the sum; add -o FILE, or -o - for standard output"));
     return saved_options_print(&options);
 }
 

@@ -3,6 +3,7 @@
 #include <pwd.h>
 
 #include "base/error.h"
+#include "cli/arguments.h"
 #include "profile/merge.h"
 
 enum {
@@ -103,17 +104,17 @@ static error_t parse_filter(int key, const char *text, struct filter *filter)
         allow_events(filter, text);
         return 0;
     case 'p':
-        return option_checked(allow_numbers(filter, KEY_PID, "-p", text));
+        return require(allow_numbers(filter, KEY_PID, "-p", text));
     case 't':
-        return option_checked(allow_numbers(filter, KEY_TID, "-t", text));
+        return require(allow_numbers(filter, KEY_TID, "-t", text));
     case 'C':
-        return option_checked(allow_numbers(filter, KEY_CPU, "-C", text));
+        return require(allow_numbers(filter, KEY_CPU, "-C", text));
     case OPTION_COMM:
         allow_text(filter, key_name(KEY_COMM), text, LONGEST_COMM);
         allow_text(filter, key_name(KEY_COMM), text, INT32_MAX);
         return 0;
     case OPTION_UID:
-        return option_checked(allow_user(filter, text));
+        return require(allow_user(filter, text));
     case OPTION_CGROUP:
         allow_cgroup(filter, text);
         return 0;
@@ -122,7 +123,7 @@ static error_t parse_filter(int key, const char *text, struct filter *filter)
         allow_text(filter, key_name(KEY_LEVEL), key == 'u' ? "user" : "kernel", INT32_MAX);
         return 0;
     case OPTION_LABEL:
-        return option_checked(allow_label(filter, text));
+        return require(allow_label(filter, text));
     default:
         return ARGP_ERR_UNKNOWN;
     }
@@ -139,8 +140,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         array_push(&options->paths, text);
         return 0;
     case ARGP_KEY_NO_ARGS:
-        return option_checked(
-            fail_usage("no file was given; name a profile that `ktally record -o FILE` saved"));
+        return require(fail_usage("no file was given; name a profile that `ktally record -o FILE` saved"));
     default:
         return parse_filter(key, text, &options->shown.view.filter);
     }

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/parse.h"
 #include "base/spelling.h"
+#include "cli/arguments.h"
 #include "report/format.h"
 
 enum {
@@ -107,45 +108,35 @@ static bool finish(struct view_options *options)
     return view_check_options(&options->view);
 }
 
-error_t option_checked(bool parsed)
-{
-    if (!parsed)
-        exit(error_report());
-    return 0;
-}
-
 static error_t parse_option(int key, char *text, struct argp_state *state)
 {
     struct view_options *options = state->input;
     switch (key) {
     case OPTION_BY:
-        return option_checked(parse_word_list("--by", text, &options->view.keys));
+        return require(parse_word_list("--by", text, &options->view.keys));
     case 'n':
-        return option_checked(parse_row_limit(&options->view, text));
+        return require(parse_row_limit(&options->view, text));
     case OPTION_CUM:
-        return option_checked(parse_cumulative_limit(&options->view, text));
+        return require(parse_cumulative_limit(&options->view, text));
     case OPTION_SORT:
-        return option_checked(parse_order(&options->view, text));
+        return require(parse_order(&options->view, text));
     case OPTION_FORMAT:
-        return option_checked(parse_format(&options->view, text));
+        return require(parse_format(&options->view, text));
     case OPTION_CALLERS:
-        return option_checked(
-            parse_once("--callers", &options->view.filter.callers, text, "name one function"));
+        return require(parse_once("--callers", &options->view.filter.callers, text, "name one function"));
     case OPTION_FOCUS:
-        return option_checked(
-            parse_once("--focus", &options->view.filter.focus, text, "join the patterns with |"));
+        return require(parse_once("--focus", &options->view.filter.focus, text, "join the patterns with |"));
     case OPTION_IGNORE:
-        return option_checked(
+        return require(
             parse_once("--ignore", &options->view.filter.ignore, text, "join the patterns with |"));
     case OPTION_WEIGHTS:
         options->view.prints_weights = true;
         return 0;
     case 'o':
         options->output_path = text;
-        return option_checked(*text ||
-                              fail_usage("-o: the name is empty; give a file, or - for standard output"));
+        return require(*text || fail_usage("-o: the name is empty; give a file, or - for standard output"));
     case ARGP_KEY_END:
-        return option_checked(finish(options));
+        return require(finish(options));
     default:
         return ARGP_ERR_UNKNOWN;
     }

@@ -23,6 +23,3 @@ void view_options_free(struct view_options *options);
 bool parse_percent(const char *what, const char *text, double *percent);
 // Appends the words, which commas or spaces separate.
 bool parse_word_list(const char *what, const char *text, string_list *words);
-
-// For an argp parser to return: 0, unless it ends the program with the pending error.
-error_t option_checked(bool parsed);

@@ -37,6 +37,20 @@ DEFINE_TEST(saving_then_loading_changes_nothing)
     assert_string_equal(dump_profile(owned(profile_load(saved(empty)))), dump_profile(empty));
 }
 
+// The file is `ktally record -u --by cpu,time --slice 250ms -- ./split 500`. Never record it anew.
+DEFINE_TEST(a_version_1_file_still_reads)
+{
+    const struct profile *profile = owned(profile_load("tests/fixtures/split-v1.pb.gz"));
+    assert_contains(render(test_view("table", ""), profile),
+                    "# cpu-clock at 997 Hz, user, 0.5 s: ./split\n"
+                    "# 1000 seen = 499 counted + 501 filtered (idle 499, target 2) + 0 lost\n"
+                    "# counts   %self    %cum          code addr symbol\n"
+                    "     209  41.88%  41.88% 0x000000000000125f heavy+0xcf<split>\n");
+    json_t *report = parse_report(render(test_view("json", "func,comm,cpu,time"), profile));
+    assert_int_equal(count_where(report, "func", "medium", "comm", "split", "module", "/opt/split"), 150);
+    assert_contains(render(test_view("csv", "time,func"), profile), ",0.25,,light,");
+}
+
 DEFINE_TEST(stray_bytes_are_saved_as_they_are_shown)
 {
     struct profile *profile = test_profile("cpu-clock", false);
@@ -197,9 +211,9 @@ DEFINE_TEST(a_bad_folded_line_is_named)
                     "narrowest frames are not drawn");
 }
 
-RUN_TESTS(TEST(saving_then_loading_changes_nothing), TEST(stray_bytes_are_saved_as_they_are_shown),
-          TEST(every_truncation_is_refused), TEST(damage_never_gives_a_report_that_does_not_add_up),
-          TEST(a_later_version_is_refused), TEST(other_files_are_named_for_what_they_are),
-          TEST(inflating_stops_at_the_limit), TEST(another_programs_pprof_is_read),
-          TEST(go_profiles_have_their_known_values), TEST(folded_text_is_read_as_people_save_it),
-          TEST(a_bad_folded_line_is_named))
+RUN_TESTS(TEST(saving_then_loading_changes_nothing), TEST(a_version_1_file_still_reads),
+          TEST(stray_bytes_are_saved_as_they_are_shown), TEST(every_truncation_is_refused),
+          TEST(damage_never_gives_a_report_that_does_not_add_up), TEST(a_later_version_is_refused),
+          TEST(other_files_are_named_for_what_they_are), TEST(inflating_stops_at_the_limit),
+          TEST(another_programs_pprof_is_read), TEST(go_profiles_have_their_known_values),
+          TEST(folded_text_is_read_as_people_save_it), TEST(a_bad_folded_line_is_named))
