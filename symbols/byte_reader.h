@@ -10,17 +10,22 @@ struct byte_reader {
     bool big_endian, overrun;
 };
 
+static inline bool skip_bytes(struct byte_reader *reader, uint64_t size)
+{
+    bool fits = size <= (size_t)(reader->end - reader->next);
+    reader->next = fits ? reader->next + size : reader->end;
+    reader->overrun |= !fits;
+    return fits;
+}
+
 static inline uint64_t read_unsigned(struct byte_reader *reader, size_t size)
 {
-    if (size > (size_t)(reader->end - reader->next)) {
-        reader->next = reader->end;
-        reader->overrun = true;
+    const uint8_t *bytes = reader->next;
+    if (!skip_bytes(reader, size))
         return 0;
-    }
     uint64_t value = 0;
     for (size_t index = 0; index < size; index++)
-        value = value << 8 | reader->next[reader->big_endian ? index : size - 1 - index];
-    reader->next += size;
+        value = value << 8 | bytes[reader->big_endian ? index : size - 1 - index];
     return value;
 }
 

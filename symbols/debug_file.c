@@ -78,23 +78,29 @@ static struct elf_file *open_candidate(const struct elf_file *program, int root_
     return debug ?: open_in_root(program, -1, path, crc);
 }
 
-static struct elf_file *open_by_link(const struct elf_file *program, const char *path, int root_fd)
+static char *path_beside(const char *prefix, const struct elf_file *file, const char *subfolder,
+                         const char *name)
+{
+    const char *last_slash = strrchr(file->path, '/');
+    int folder_length = last_slash ? (int)(last_slash + 1 - file->path) : 0;
+    return format_string("%s%.*s%s%s", prefix, folder_length, file->path, subfolder, name);
+}
+
+static struct elf_file *open_by_link(const struct elf_file *program, int root_fd)
 {
     const struct elf_section *link = elf_file_section(program, ".gnu_debuglink");
     SCOPED_MEMORY char *name = elf_file_read_section(program, link);
-    const char *last_slash = path ? strrchr(path, '/') : NULL;
-    if (!name || !last_slash || strchr(name, '/') || strlen(name) + 1 + 4 > link->header.sh_size)
+    if (!name || strchr(name, '/') || strlen(name) + 1 + 4 > link->header.sh_size)
         return NULL;
     struct byte_reader tail = elf_file_reader(program, name + link->header.sh_size - 4, 4);
     uint32_t crc = (uint32_t)read_unsigned(&tail, 4);
 
     static const struct {
         const char *before, *after;
-    } places[] = {{"", ""}, {"", "/.debug"}, {DEBUG_ROOT, ""}};
+    } places[] = {{"", ""}, {"", ".debug/"}, {DEBUG_ROOT, ""}};
     struct elf_file *debug = NULL;
     for (size_t index = 0; index < COUNT_OF(places) && !debug; index++) {
-        SCOPED_MEMORY char *candidate = format_string(
-            "%s%.*s%s/%s", places[index].before, (int)(last_slash - path), path, places[index].after, name);
+        SCOPED_MEMORY char *candidate = path_beside(places[index].before, program, places[index].after, name);
         debug = open_candidate(program, root_fd, candidate, &crc);
     }
     return debug;
@@ -105,13 +111,31 @@ static char *build_id_path(const char *build_id)
     return format_string(DEBUG_ROOT "/.build-id/%.2s/%s.debug", build_id, build_id + 2);
 }
 
-struct elf_file *debug_file_open(const struct elf_file *program, const char *path, int root_fd)
+struct elf_file *debug_file_open(const struct elf_file *program, int root_fd)
 {
-    struct elf_file *debug = open_by_link(program, path, root_fd);
+    struct elf_file *debug = open_by_link(program, root_fd);
     if (debug || !program->build_id[0])
         return debug;
     SCOPED_MEMORY char *candidate = build_id_path(program->build_id);
     return open_candidate(program, root_fd, candidate, NULL);
+}
+
+static struct elf_file *open_with_id(int root_fd, const char *path, const char *build_id)
+{
+    SCOPED_ELF_FILE struct elf_file *file = elf_file_open_path(root_fd, path);
+    if (file && strcmp(file->build_id, build_id) == 0)
+        return TAKE(file);
+    return root_fd >= 0 ? open_with_id(-1, path, build_id) : NULL;
+}
+
+struct elf_file *debug_file_open_shared(const struct elf_file *debug, const char *name, const char *build_id,
+                                        int root_fd)
+{
+    if (!build_id[0])
+        return NULL;
+    SCOPED_MEMORY char *by_name = name[0] == '/' ? copy_string(name) : path_beside("", debug, "", name);
+    SCOPED_MEMORY char *by_id = build_id_path(build_id);
+    return open_with_id(root_fd, by_name, build_id) ?: open_with_id(root_fd, by_id, build_id);
 }
 
 static bool decompress_xz(const uint8_t *bytes, size_t size, int output_fd)
@@ -139,5 +163,5 @@ struct elf_file *debug_file_open_embedded(const struct elf_file *program)
     if (!compressed)
         return NULL;
     SCOPED_FD int fd = memfd_create("debugdata", MFD_CLOEXEC);
-    return fd >= 0 && decompress_xz(compressed, section->header.sh_size, fd) ? elf_file_open(fd) : NULL;
+    return fd >= 0 && decompress_xz(compressed, section->header.sh_size, fd) ? elf_file_open(fd, NULL) : NULL;
 }

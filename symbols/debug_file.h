@@ -4,8 +4,11 @@
 #include "symbols/elf_file.h"
 
 // By .gnu_debuglink, then by build ID; under `root_fd` (unless it is -1), then under our own root.
-// `path` is the program's name there.
-struct elf_file *debug_file_open(const struct elf_file *program, const char *path, int root_fd);
+struct elf_file *debug_file_open(const struct elf_file *program, int root_fd);
+
+// The file that dwz shares between programs, by the name and build ID in `debug`'s .gnu_debugaltlink.
+struct elf_file *debug_file_open_shared(const struct elf_file *debug, const char *name, const char *build_id,
+                                        int root_fd);
 
 // MiniDebugInfo: the compressed symbol table in .gnu_debugdata.
 struct elf_file *debug_file_open_embedded(const struct elf_file *program);

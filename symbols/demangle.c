@@ -2,7 +2,6 @@
 
 #include <libiberty/demangle.h>
 #include <setjmp.h>
-#include <stdbool.h>
 #include <string.h>
 
 #include "base/cleanup.h"
@@ -38,9 +37,14 @@ static bool run(demangler *language, const char *name, struct demangled *result)
     return language(name, DMGL_PARAMS | DMGL_ANSI, append, result) && result->length;
 }
 
+bool is_mangled(const char *name)
+{
+    return name[0] == '_' && (name[1] == 'Z' || name[1] == 'R');
+}
+
 char *demangle(const char *name)
 {
-    if (name[0] != '_' || (name[1] != 'Z' && name[1] != 'R'))
+    if (!is_mangled(name))
         return copy_string(name);
     size_t length = strcspn(name, "@");
     SCOPED_MEMORY char *mangled = format_string("%.*s", (int)length, name);

@@ -119,12 +119,13 @@ static void read_build_id(struct elf_file *file)
             search_notes(file, header->p_offset, header->p_filesz, header->p_align);
 }
 
-struct elf_file *elf_file_open(int fd)
+struct elf_file *elf_file_open(int fd, const char *path)
 {
     static pthread_once_t started = PTHREAD_ONCE_INIT;
     pthread_once(&started, start_libelf);
 
     SCOPED_ELF_FILE struct elf_file *file = allocate(1, sizeof *file);
+    file->path = copy_string(path ?: "");
     file->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
     if (file->fd < 0 || fstat(file->fd, &file->status) != 0 || !has_plain_header(file))
         return NULL;
@@ -140,7 +141,7 @@ struct elf_file *elf_file_open(int fd)
 struct elf_file *elf_file_open_path(int root_fd, const char *path)
 {
     SCOPED_FD int fd = open_regular_file(root_fd, path);
-    return fd < 0 ? NULL : elf_file_open(fd);
+    return fd < 0 ? NULL : elf_file_open(fd, path);
 }
 
 void elf_file_close(struct elf_file *file)
@@ -152,6 +153,7 @@ void elf_file_close(struct elf_file *file)
     array_free(&file->program_headers);
     array_free(&file->sections);
     array_free(&file->code);
+    free(file->path);
     free(file);
 }
 
@@ -236,10 +238,28 @@ bool elf_file_peek(const struct elf_file *file, uint64_t address, void *bytes, s
            read_exactly(file, rest.offset, bytes, size);
 }
 
-const struct segment *segment_holding(const segment_list *segments, uint64_t address)
+bool elf_file_is_code(const struct elf_file *file, uint64_t address, uint64_t size)
 {
-    array_each (segment, segments)
-        if (address - segment->address < segment->size)
-            return segment;
-    return NULL;
+    array_each (segment, &file->code) {
+        uint64_t distance = address - segment->address;
+        if (distance < segment->size && size <= segment->size - distance)
+            return true;
+    }
+    return false;
+}
+
+uint64_t elf_section_unpacked_size(const struct elf_file *file, const struct elf_section *section)
+{
+    bool is_gnu_style = strncmp(section->name, ".zdebug", strlen(".zdebug")) == 0;
+    if (!is_gnu_style && !(section->header.sh_flags & SHF_COMPRESSED))
+        return section->header.sh_size;
+    uint8_t header[16];
+    if (!read_exactly(file, section->header.sh_offset, header, sizeof header))
+        return UINT64_MAX;
+    // Both kinds of header have the size as their second field.
+    struct byte_reader reader = elf_file_reader(file, header, sizeof header);
+    reader.big_endian |= is_gnu_style;
+    skip_bytes(&reader, is_gnu_style ? 4 : elf_file_word_size(file));
+    uint64_t size = read_unsigned(&reader, is_gnu_style ? 8 : elf_file_word_size(file));
+    return size > section->header.sh_size ? size : section->header.sh_size;
 }

@@ -28,6 +28,7 @@ struct elf_section {
 
 struct elf_file {
     int fd;
+    char *path;         // under the root of the process that runs it
     struct stat status; // when it was opened
     Elf *elf;
     GElf_Ehdr header;
@@ -38,7 +39,7 @@ struct elf_file {
 };
 
 // The descriptor stays the caller's. NULL unless it holds ELF.
-struct elf_file *elf_file_open(int fd);
+struct elf_file *elf_file_open(int fd, const char *path);
 struct elf_file *elf_file_open_path(int root_fd, const char *path);
 void elf_file_close(struct elf_file *file);
 DEFINE_SCOPED(struct elf_file *, elf_file_close)
@@ -68,7 +69,10 @@ bool elf_file_loaded_from(const struct elf_file *file, uint64_t address, struct 
 // Fills `bytes` with what is loaded at `address`.
 bool elf_file_peek(const struct elf_file *file, uint64_t address, void *bytes, size_t size);
 
-const struct segment *segment_holding(const segment_list *segments, uint64_t address);
+bool elf_file_is_code(const struct elf_file *file, uint64_t address, uint64_t size);
+
+// The memory that reading a section takes, which may be compressed. UINT64_MAX if that is unknown.
+uint64_t elf_section_unpacked_size(const struct elf_file *file, const struct elf_section *section);
 
 // "" if the ID is too long to be one.
 void format_build_id(char text[BUILD_ID_TEXT_SIZE], const uint8_t *bytes, size_t size);

@@ -21,7 +21,7 @@ bool is_plt_section(const struct elf_section *section)
     return false;
 }
 
-static bool skip_bytes(struct byte_reader *code, const char *bytes)
+static bool skip_code(struct byte_reader *code, const char *bytes)
 {
     size_t size = strlen(bytes);
     if (size > (size_t)(code->end - code->next) || memcmp(code->next, bytes, size) != 0)
@@ -48,21 +48,21 @@ static struct plt_stub decode_x86(const struct plt_context *context, struct byte
 {
     const uint8_t *first = code.next;
     struct plt_stub stub = {.start = start, .size = X86_STUB};
-    bool has_endbr = skip_bytes(&code, "\xf3\x0f\x1e\xfa") || skip_bytes(&code, "\xf3\x0f\x1e\xfb");
-    if (skip_bytes(&code, "\x41\xbb")) // mov $index, %r11d
+    bool has_endbr = skip_code(&code, "\xf3\x0f\x1e\xfa") || skip_code(&code, "\xf3\x0f\x1e\xfb");
+    if (skip_code(&code, "\x41\xbb")) // mov $index, %r11d
         read_unsigned(&code, 4);
-    skip_bytes(&code, "\xf2"); // bnd
+    skip_code(&code, "\xf2"); // bnd
 
-    if (has_endbr && skip_bytes(&code, "\x68")) { // push $index
+    if (has_endbr && skip_code(&code, "\x68")) { // push $index
         stub.slot = lazy_slot(context, read_unsigned(&code, 4));
-    } else if (skip_bytes(&code, "\xff\x25")) { // jmp *slot(%rip), or jmp *slot
+    } else if (skip_code(&code, "\xff\x25")) { // jmp *slot(%rip), or jmp *slot
         uint64_t operand = read_signed(&code, 4);
         bool is_relative = context->file->header.e_machine == EM_X86_64;
         stub.slot = is_relative ? start + (uint64_t)(code.next - first) + operand : (uint32_t)operand;
-    } else if (skip_bytes(&code, "\xff\xa3")) { // jmp *slot(%ebx)
+    } else if (skip_code(&code, "\xff\xa3")) { // jmp *slot(%ebx)
         stub.slot = (uint32_t)(context->got + read_signed(&code, 4));
     }
-    bool is_padded = skip_bytes(&code, "\x66\x90") || skip_bytes(&code, "\x90");
+    bool is_padded = skip_code(&code, "\x66\x90") || skip_code(&code, "\x90");
     if (!stub.slot || (is_padded && code.next - first == X86_SHORT_STUB))
         stub.size = X86_SHORT_STUB;
     return stub;
@@ -73,12 +73,12 @@ static struct plt_stub decode_arm64(struct byte_reader code, uint64_t start)
 {
     const uint8_t *first = code.next;
     const struct plt_stub none = {.start = start, .size = 4};
-    skip_bytes(&code, "\x5f\x24\x03\xd5");
+    skip_code(&code, "\x5f\x24\x03\xd5");
     uint64_t page = (start + (uint64_t)(code.next - first)) & ~UINT64_C(0xfff);
     uint64_t adrp = read_unsigned(&code, 4), ldr = read_unsigned(&code, 4), add = read_unsigned(&code, 4);
-    skip_bytes(&code, "\x9f\x21\x03\xd5");
+    skip_code(&code, "\x9f\x21\x03\xd5");
     if ((adrp & 0x9f00001f) != 0x90000010 || (ldr & 0xffc003ff) != 0xf9400211 ||
-        (add & 0xffc003ff) != 0x91000210 || !skip_bytes(&code, "\x20\x02\x1f\xd6"))
+        (add & 0xffc003ff) != 0x91000210 || !skip_code(&code, "\x20\x02\x1f\xd6"))
         return none;
     page += sign_extend((adrp >> 5 & 0x7ffff) << 2 | (adrp >> 29 & 3), 21) << 12;
     return (struct plt_stub){start, (uint64_t)(code.next - first), page + (ldr >> 10 & 0xfff) * 8};

@@ -1,27 +1,29 @@
 #include "symbols/range_map.h"
 
-static uint64_t shown_start(const struct range *range)
-{
-    return range->start + range->shown_from;
-}
-
-static uint64_t shown_end(const struct range *range)
-{
-    return range->start + range->shown_to;
-}
-
 void range_map_add(struct range_map *map, uint64_t start, uint64_t size, uint32_t value)
 {
     if (size && size <= UINT32_MAX && start + size > start)
         array_push(&map->ranges, (struct range){start, (uint32_t)size, value, 0, (uint32_t)size});
 }
 
+static int compare_starts(const void *left, const void *right)
+{
+    const struct range *first = left, *second = right;
+    return (first->start > second->start) - (first->start < second->start);
+}
+
+void range_map_sort_from(struct range_map *map, size_t first)
+{
+    if (map->ranges.count > first)
+        qsort(map->ranges.items + first, map->ranges.count - first, sizeof(struct range), compare_starts);
+}
+
 static void add_part(struct range_map *map, struct range range, uint64_t from, uint64_t to)
 {
-    if (from < shown_start(&range))
-        from = shown_start(&range);
-    if (to > shown_end(&range))
-        to = shown_end(&range);
+    if (from < range_shown_start(&range))
+        from = range_shown_start(&range);
+    if (to > range_shown_end(&range))
+        to = range_shown_end(&range);
     if (from >= to)
         return;
     range.shown_from = (uint32_t)(from - range.start);
@@ -33,7 +35,7 @@ static void add_part(struct range_map *map, struct range range, uint64_t from, u
 static const struct range *run_end(const struct range *first, const struct range *end)
 {
     const struct range *next = first < end ? first + 1 : end;
-    while (next < end && shown_start(next) >= shown_end(next - 1))
+    while (next < end && range_shown_start(next) >= range_shown_end(next - 1))
         next++;
     return next;
 }
@@ -43,11 +45,11 @@ static void overlay(struct range_map *result, const struct range *older, const s
                     const struct range *end)
 {
     const struct range *older_end = newer;
-    for (uint64_t gap_start = 0;; gap_start = shown_end(newer++)) {
-        uint64_t gap_end = newer < end ? shown_start(newer) : UINT64_MAX;
+    for (uint64_t gap_start = 0;; gap_start = range_shown_end(newer++)) {
+        uint64_t gap_end = newer < end ? range_shown_start(newer) : UINT64_MAX;
         for (; older < older_end; older++) {
             add_part(result, *older, gap_start, gap_end);
-            if (shown_end(older) > gap_end)
+            if (range_shown_end(older) > gap_end)
                 break;
         }
         if (newer == end)
@@ -67,6 +69,11 @@ static bool merge_runs(struct range_map *map, size_t first)
         const struct range *newer = run_end(older, end), *next = run_end(newer, end);
         overlay(&merged, older, newer, next);
         older = next;
+    }
+    if (!first) {
+        range_map_free(map);
+        *map = merged;
+        return true;
     }
     map->ranges.count = first;
     memcpy(array_extend(&map->ranges, merged.ranges.count), merged.ranges.items,
@@ -92,7 +99,7 @@ void range_map_settle(struct range_map *map)
 static int compare_address(const void *key, const void *range)
 {
     uint64_t address = *(const uint64_t *)key;
-    return address < shown_start(range) ? -1 : address >= shown_end(range);
+    return address < range_shown_start(range) ? -1 : address >= range_shown_end(range);
 }
 
 const struct range *range_map_find(const struct range_map *map, uint64_t address)

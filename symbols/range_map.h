@@ -20,8 +20,21 @@ struct range_map {
 // An empty range is ignored, and so is one of 4 GiB or more, or one that wraps.
 void range_map_add(struct range_map *map, uint64_t start, uint64_t size, uint32_t value);
 
+// Puts the ranges added since there were `first` in order, where it does not matter which of them wins.
+void range_map_sort_from(struct range_map *map, size_t first);
+
 // Must come between adding and finding. Linear where the ranges were added in order.
 void range_map_settle(struct range_map *map);
 
 const struct range *range_map_find(const struct range_map *map, uint64_t address);
 void range_map_free(struct range_map *map);
+
+static inline uint64_t range_shown_start(const struct range *range)
+{
+    return range->start + range->shown_from;
+}
+
+static inline uint64_t range_shown_end(const struct range *range)
+{
+    return range->start + range->shown_to;
+}

@@ -2,8 +2,13 @@
 
 #include "symbols/code_checksum.h"
 #include "symbols/debug_file.h"
-#include "symbols/frame_ranges.h"
+#include "symbols/frame_section.h"
+#include "symbols/go_table.h"
 #include "symbols/plt_names.h"
+
+enum {
+    LARGE_EXPORTS_SIZE = 256 << 10
+};
 
 struct symbol_file {
     segment_list code;
@@ -13,10 +18,32 @@ struct symbol_file {
     char build_id[BUILD_ID_TEXT_SIZE];
 };
 
-static void read_stripped_symbols(struct symbol_list *list, const struct elf_file *program, const char *path,
-                                  int root_fd)
+static void add_frame_ranges(struct range_map *ranges, const struct elf_file *program)
 {
-    SCOPED_ELF_FILE struct elf_file *separate = debug_file_open(program, path, root_fd);
+    SCOPED(frame_section_free) struct frame_section frames = frame_section_read_eh(program);
+    frame_section_add_ranges(&frames, ranges, NO_NAME);
+    range_map_settle(ranges);
+}
+
+static void read_go_symbols(struct symbol_list *list, const struct elf_file *program)
+{
+    SCOPED(go_table_free) struct go_table table = go_table_read(program);
+    if (!table.function_count)
+        return;
+    char *text = memcpy(allocate(table.names_size + 1, 1), table.names, table.names_size);
+    uint32_t first_name = name_tables_add(&list->names, text, table.names_size);
+    struct go_function function;
+    for (size_t index = 0; index < table.function_count; index++)
+        if (go_table_function(&table, index, &function))
+            array_push(&list->symbols,
+                       (struct listed_symbol){.start = function.start,
+                                              .size = function.size,
+                                              .name = first_name + (uint32_t)(function.name - table.names)});
+}
+
+static void read_stripped_symbols(struct symbol_list *list, const struct elf_file *program, int root_fd)
+{
+    SCOPED_ELF_FILE struct elf_file *separate = debug_file_open(program, root_fd);
     if (separate)
         symbol_list_read(list, program, separate, SHT_SYMTAB);
     if (separate && elf_file_changed(separate))
@@ -26,15 +53,28 @@ static void read_stripped_symbols(struct symbol_list *list, const struct elf_fil
     SCOPED_ELF_FILE struct elf_file *embedded = debug_file_open_embedded(program);
     if (embedded)
         symbol_list_read(list, program, embedded, SHT_SYMTAB);
+    else
+        read_go_symbols(list, program);
 }
 
-static void read_symbols(struct symbol_list *list, const struct elf_file *program, const char *path,
-                         int root_fd)
+// A full .symtab repeats .dynsym, which is not worth megabytes to read again.
+static bool may_lack_exports(const struct symbol_list *list, const struct elf_file *program)
+{
+    const struct elf_section *exports = elf_file_section_of_type(program, SHT_DYNSYM);
+    size_t global_count = 0;
+    array_each (symbol, &list->symbols)
+        global_count += !symbol->is_local;
+    return exports && (exports->header.sh_size < LARGE_EXPORTS_SIZE ||
+                       global_count < exports->header.sh_size / sizeof(Elf64_Sym) / 2);
+}
+
+static void read_symbols(struct symbol_list *list, const struct elf_file *program, int root_fd)
 {
     symbol_list_read(list, program, program, SHT_SYMTAB);
     if (!list->symbols.count)
-        read_stripped_symbols(list, program, path, root_fd);
-    symbol_list_read(list, program, program, SHT_DYNSYM);
+        read_stripped_symbols(list, program, root_fd);
+    if (may_lack_exports(list, program))
+        symbol_list_read(list, program, program, SHT_DYNSYM);
     symbol_list_sort(list);
     plt_names_add(list, program);
     symbol_list_sort(list);
@@ -97,7 +137,7 @@ static void keep_used_names(struct symbol_file *file, struct name_tables *names)
 
 struct symbol_file *symbol_file_load(int fd, const char *path, int root_fd)
 {
-    SCOPED_ELF_FILE struct elf_file *program = elf_file_open(fd);
+    SCOPED_ELF_FILE struct elf_file *program = elf_file_open(fd, path);
     if (!program || !program->code.count)
         return NULL;
     struct symbol_file *file = allocate(1, sizeof *file);
@@ -105,11 +145,10 @@ struct symbol_file *symbol_file_load(int fd, const char *path, int root_fd)
     memcpy(file->build_id, program->build_id, sizeof file->build_id);
     array_each (segment, &program->code)
         array_push(&file->code, *segment);
-    frame_ranges_from_eh_frame(program, &file->ranges, NO_NAME);
-    range_map_settle(&file->ranges);
+    add_frame_ranges(&file->ranges, program);
 
     SCOPED(symbol_list_free) struct symbol_list list = {0};
-    read_symbols(&list, program, path, root_fd);
+    read_symbols(&list, program, root_fd);
     drop_aliases(&list);
     add_symbols(&file->ranges, &list);
     keep_used_names(file, &list.names);

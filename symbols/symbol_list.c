@@ -49,8 +49,7 @@ void symbol_list_read(struct symbol_list *list, const struct elf_file *program, 
     GElf_Sym symbol;
     for (int index = 1; gelf_getsym(data, index, &symbol); index++) {
         uint64_t start = symbol.st_value & ~thumb_bit;
-        const struct segment *code = segment_holding(&program->code, start);
-        if (!is_function(&symbol) || !code || symbol.st_size > code->size - (start - code->address) ||
+        if (!is_function(&symbol) || !elf_file_is_code(program, start, symbol.st_size) ||
             symbol.st_name >= strings->header.sh_size || !text[symbol.st_name])
             continue;
         array_push(&list->symbols, (struct listed_symbol){

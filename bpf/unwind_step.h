@@ -1,0 +1,219 @@
+// The unwinder, one frame at a time. It compiles for BPF and natively.
+//
+//     fill state.registers, then unwind_begin(&state, architecture, pc, sp)
+//     repeat: find the file and offset mapped at unwind_address(&state), and record that frame
+//             unwind_find_rule(world, offset, &rule), or unwind_frame_pointer_rule() in anonymous memory
+//             stop unless unwind_step(world, &state, &rule) is UNWIND_STEPPED
+#pragma once
+
+#include <stdbool.h>
+
+#include "maps/unwind.h"
+
+#define UNWIND_INLINE static inline __attribute__((always_inline))
+
+// The includer defines this type and the two hooks.
+struct unwind_world;
+// A word of the current file's table; 0 beyond its end.
+static inline __u32 unwind_read_table(struct unwind_world *world, __u32 index);
+// Eight bytes of the stack, which may lie as far as UNWIND_RED_ZONE below the stack pointer.
+static inline bool unwind_read_stack(struct unwind_world *world, __u64 address, __u64 *value);
+
+enum {
+    UNWIND_RED_ZONE = 128,
+    UNWIND_FRAME_POINTER_REACH = 8 << 20,
+    UNWIND_ARM64_ADDRESS_BITS = 48
+};
+
+enum unwind_result {
+    UNWIND_STEPPED,
+    UNWIND_REACHED_ROOT,
+    UNWIND_NO_RULE,
+    UNWIND_UNSUPPORTED, // the rule cannot be expressed, or needs a register that is lost
+    UNWIND_UNREADABLE,
+    UNWIND_BAD_FRAME // misaligned, or no nearer to the root
+};
+
+// In BPF this belongs in a map: it is large, and the verifier then has no values to tell paths apart by.
+struct unwind_state {
+    __u64 registers[UNWIND_REGISTERS];
+    __u64 pc;
+    __u64 pc_mask; // clears a pointer authentication code
+    __u32 known;   // a bit for each register
+    __u32 spilled; // registers that hold their value's address: few are ever needed, so they are read late
+    __u32 architecture;
+    __u32 pc_is_exact; // the innermost frame, or one that a signal stopped; else pc is a return address
+};
+
+// `registers` must hold the start of struct pt_regs: UNWIND_X86_REGISTERS words, or x0 to x30.
+UNWIND_INLINE void unwind_begin(struct unwind_state *state, __u32 architecture, __u64 pc, __u64 sp)
+{
+    if (architecture == UNWIND_ARM64) {
+        state->pc_mask = (1ULL << UNWIND_ARM64_ADDRESS_BITS) - 1;
+    } else {
+        state->registers[UNWIND_FP] = state->registers[UNWIND_X86_BP];
+        state->registers[UNWIND_EXTRA] = state->registers[UNWIND_X86_BX];
+        state->pc_mask = ~0ULL;
+    }
+    state->registers[UNWIND_SP] = sp;
+    state->pc = pc;
+    state->known = ~0U;
+    state->spilled = 0;
+    state->architecture = architecture;
+    state->pc_is_exact = 1;
+}
+
+// A return address may be the first byte of the next function, so a caller is looked up inside its call.
+UNWIND_INLINE __u64 unwind_address(const struct unwind_state *state)
+{
+    return state->pc - 1 + state->pc_is_exact;
+}
+
+// All ones if left <= right, both below 2^31. As a branch it would double the verifier's paths each time.
+UNWIND_INLINE __u32 unwind_mask_if_at_most(__u32 left, __u32 right)
+{
+    __u32 is_above = (right - left) >> 31;
+    __asm__("" : "+r"(is_above));
+    return is_above - 1;
+}
+
+// `offset` is in the file. Where the table says nothing, the rule's kind is UNWIND_KIND_NONE.
+UNWIND_INLINE void unwind_find_rule(struct unwind_world *world, __u64 offset, struct unwind_rule *rule)
+{
+    __u64 block = (offset >> UNWIND_BLOCK_BITS) - unwind_read_table(world, UNWIND_FIRST_BLOCK);
+    if (block >= unwind_read_table(world, UNWIND_BLOCK_COUNT)) {
+        *rule = (struct unwind_rule){0};
+        return;
+    }
+    // The row before the block's first applies unless one of the block's own does.
+    __u32 row = unwind_read_table(world, UNWIND_HEADER_WORDS + (__u32)block) - 1;
+    __u32 candidates = unwind_read_table(world, UNWIND_HEADER_WORDS + (__u32)block + 1) - row;
+    for (int step = 0; step <= UNWIND_BLOCK_BITS && candidates > 1; step++) {
+        __u32 half = candidates / 2;
+        __u32 start = unwind_read_table(world, row + half) & UNWIND_OFFSET_MASK;
+        row += half & unwind_mask_if_at_most(start, offset & UNWIND_OFFSET_MASK);
+        candidates -= half;
+    }
+    __u32 first = unwind_read_table(world, UNWIND_FIRST_RULE) +
+                  (unwind_read_table(world, row) >> UNWIND_BLOCK_BITS) * UNWIND_RULE_WORDS;
+    typedef __u32 __attribute__((may_alias)) rule_word;
+    for (__u32 word = 0; word < UNWIND_RULE_WORDS; word++)
+        ((rule_word *)rule)[word] = unwind_read_table(world, first + word);
+}
+
+// The flags are 0 or 1, and are combined without branches.
+struct unwind_value {
+    __u64 value;
+    __u32 is_known, is_spilled;
+};
+
+UNWIND_INLINE struct unwind_value unwind_locate(const struct unwind_state *state, __u32 source, __s32 offset)
+{
+    __u32 number = source & (UNWIND_REGISTERS - 1);
+    __u32 loads = source / UNWIND_LOAD & 1, is_lost = source / UNWIND_LOST & 1;
+    __u32 has_offset = ((__u32)offset | -(__u32)offset) >> 31;
+    __asm__("" : "+r"(has_offset));
+    __u32 was_spilled = state->spilled >> number & 1;
+    // A register that has not been read yet can be passed on, but not computed with.
+    __u32 is_unusable = is_lost | (was_spilled & (loads | has_offset));
+    return (struct unwind_value){
+        .value = state->registers[number] + (__u64)(__s64)offset,
+        .is_known = state->known >> number & ~is_unusable & 1,
+        .is_spilled = was_spilled | loads,
+    };
+}
+
+UNWIND_INLINE bool unwind_load(struct unwind_world *world, const struct unwind_state *state, __u64 *value)
+{
+    if (!unwind_read_stack(world, *value, value))
+        return false;
+    *value &= ~0ULL >> (state->architecture & UNWIND_I386) * 32;
+    return true;
+}
+
+// Leaves the result in registers[UNWIND_CFA].
+UNWIND_INLINE enum unwind_result unwind_find_cfa(struct unwind_world *world, struct unwind_state *state,
+                                                 const struct unwind_rule *rule)
+{
+    __u32 base = rule->cfa_source & (UNWIND_REGISTERS - 1);
+    __s64 offset = rule->cfa_offset;
+    if (!(state->known >> base & 1)) {
+        // On arm64 a frame record may be anywhere in its frame, so following one loses the stack pointer.
+        // The next rule says where this frame keeps its record, and that gives the frame back.
+        if (rule->cfa_source != UNWIND_SP || rule->fp_source != (UNWIND_CFA | UNWIND_LOAD) ||
+            rule->pc_offset != rule->fp_offset + 8LL || !(state->known >> UNWIND_FP & 1))
+            return UNWIND_UNSUPPORTED;
+        base = UNWIND_FP;
+        offset = -(__s64)rule->fp_offset;
+    }
+    __u64 cfa = state->registers[base];
+    if (state->spilled >> base & 1) {
+        if (!unwind_load(world, state, &cfa))
+            return UNWIND_UNREADABLE;
+        state->registers[base] = cfa;
+        state->spilled &= ~(1U << base);
+    }
+    cfa += (__u64)offset;
+    if ((rule->cfa_source & UNWIND_LOAD) && !unwind_load(world, state, &cfa))
+        return UNWIND_UNREADABLE;
+    state->registers[UNWIND_CFA] = cfa + (__u64)(__s64)rule->cfa_addend;
+    state->known |= 1U << UNWIND_CFA;
+    return UNWIND_STEPPED;
+}
+
+UNWIND_INLINE bool unwind_is_plausible(const struct unwind_state *state, const struct unwind_rule *rule)
+{
+    __u64 cfa = state->registers[UNWIND_CFA], sp = state->registers[UNWIND_SP];
+    if (rule->flags & UNWIND_SWITCHES_STACK)
+        return true;
+    if (cfa & (7U >> (state->architecture & UNWIND_I386)))
+        return false;
+    if (rule->flags & UNWIND_FRAME_POINTER)
+        return cfa - (__u64)rule->cfa_offset - sp < UNWIND_FRAME_POINTER_REACH;
+    // Only a function that has called nothing can do without stack.
+    return cfa + state->pc_is_exact > sp;
+}
+
+UNWIND_INLINE enum unwind_result unwind_check_rule(const struct unwind_state *state,
+                                                   const struct unwind_rule *rule)
+{
+    if (rule->kind == UNWIND_KIND_NONE)
+        return UNWIND_NO_RULE;
+    if (rule->kind == UNWIND_KIND_ROOT ||
+        ((rule->flags & UNWIND_AFTER_CLONE) && !state->registers[UNWIND_X86_AX]))
+        return UNWIND_REACHED_ROOT;
+    if (rule->kind != UNWIND_KIND_STEP || (rule->flags / UNWIND_AT_CALLS_ONLY & state->pc_is_exact))
+        return UNWIND_UNSUPPORTED;
+    return UNWIND_STEPPED;
+}
+
+// Moves to the caller. Its pc is a frame only if executable memory is mapped there.
+UNWIND_INLINE enum unwind_result unwind_step(struct unwind_world *world, struct unwind_state *state,
+                                             const struct unwind_rule *rule)
+{
+    enum unwind_result result = unwind_check_rule(state, rule);
+    if (result == UNWIND_STEPPED)
+        result = unwind_find_cfa(world, state, rule);
+    if (result != UNWIND_STEPPED)
+        return result;
+    if (!unwind_is_plausible(state, rule))
+        return UNWIND_BAD_FRAME;
+
+    struct unwind_value pc = unwind_locate(state, rule->pc_source, rule->pc_offset);
+    if (!pc.is_known)
+        return UNWIND_UNSUPPORTED;
+    if (pc.is_spilled && !unwind_load(world, state, &pc.value))
+        return UNWIND_UNREADABLE;
+    state->pc = pc.value & state->pc_mask;
+
+    struct unwind_value fp = unwind_locate(state, rule->fp_source, rule->fp_offset);
+    struct unwind_value extra = unwind_locate(state, rule->extra_source, rule->extra_offset);
+    __u32 loses_sp = rule->flags / UNWIND_FRAME_POINTER & state->architecture / UNWIND_ARM64 & 1;
+    state->registers[UNWIND_FP] = fp.value;
+    state->registers[UNWIND_EXTRA] = extra.value;
+    state->registers[UNWIND_SP] = state->registers[UNWIND_CFA];
+    state->known = fp.is_known << UNWIND_FP | extra.is_known << UNWIND_EXTRA | (loses_sp ^ 1) << UNWIND_SP;
+    state->spilled = fp.is_spilled << UNWIND_FP | extra.is_spilled << UNWIND_EXTRA;
+    state->pc_is_exact = rule->flags & UNWIND_INTERRUPTED;
+    return state->pc ? UNWIND_STEPPED : UNWIND_BAD_FRAME;
+}

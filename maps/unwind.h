@@ -1,0 +1,97 @@
+// The unwind table of one file: for each offset in the file, how to get from a frame to its caller's.
+//
+// A table is an array of 32-bit words: header, index, rows, rules. The file is cut into blocks, and the
+// index gives each block's first row, with one more entry to end the last block. A row holds an offset
+// within its block and a rule's number, and applies until the next row, in whichever block that is.
+#pragma once
+
+#include <linux/types.h>
+
+enum unwind_header {
+    UNWIND_FIRST_BLOCK,
+    UNWIND_BLOCK_COUNT,
+    UNWIND_FIRST_RULE, // like the index's entries, counted in words from the start of the table
+    UNWIND_HEADER_WORDS
+};
+
+enum {
+    UNWIND_BLOCK_BITS = 10,
+    UNWIND_OFFSET_MASK = (1 << UNWIND_BLOCK_BITS) - 1, // of a row; the rule's number is above it
+    UNWIND_RULE_WORDS = 6
+};
+
+// The unwinder relies on these being 0 and single bits.
+enum unwind_architecture {
+    UNWIND_X86_64,
+    UNWIND_I386,
+    UNWIND_ARM64
+};
+
+// Registers are numbered as the kernel lays them out in struct pt_regs, but for those that are followed
+// from frame to frame: these have their arm64 numbers everywhere.
+enum unwind_register {
+    UNWIND_X86_BP = 4,
+    UNWIND_X86_BX = 5,
+    UNWIND_X86_AX = 10,
+    UNWIND_X86_REGISTERS = 15, // r15 to rdi
+
+    UNWIND_CFA = 28, // the canonical frame address, which is the caller's stack pointer; displaces x28
+    UNWIND_FP = 29,
+    UNWIND_EXTRA = 30, // the link register; on x86 rbx, on which ld.so's lazy resolver bases its frame
+    UNWIND_SP = 31,
+    UNWIND_REGISTERS = 32
+};
+
+// A source is a register, to which an offset is added, and these flags.
+enum {
+    UNWIND_LOAD = 0x20, // the sum is the value's address
+    UNWIND_LOST = 0x40  // the value cannot be recovered
+};
+
+enum unwind_kind {
+    UNWIND_KIND_NONE,
+    UNWIND_KIND_UNSUPPORTED,
+    UNWIND_KIND_ROOT,
+    UNWIND_KIND_STEP
+};
+
+enum unwind_flag {
+    UNWIND_INTERRUPTED = 1,    // the caller made no call: a signal stopped it
+    UNWIND_SWITCHES_STACK = 2, // the caller's frame may be anywhere
+    UNWIND_AT_CALLS_ONLY = 4,  // right for a return address, but not for every instruction
+    UNWIND_FRAME_POINTER = 8,  // rests on a convention, not on a description of this code
+    UNWIND_AFTER_CLONE = 16    // the root in the new thread, where the system call returned 0
+};
+
+// Zeroed is "no rule".
+struct unwind_rule {
+    __s32 cfa_offset, pc_offset, fp_offset, extra_offset;
+    __s16 cfa_addend; // added after the load
+    __u8 cfa_source, pc_source, fp_source, extra_source;
+    __u8 kind, flags;
+} __attribute__((aligned(8)));
+
+_Static_assert(sizeof(struct unwind_rule) == UNWIND_RULE_WORDS * sizeof(__u32), "a rule has no padding");
+
+static inline __attribute__((always_inline)) __s32 unwind_word_size(__u32 architecture)
+{
+    return architecture == UNWIND_I386 ? 4 : 8;
+}
+
+// For code without a table, such as a JIT's: the frame pointer leads to the caller's, and to the return
+// address after it.
+static inline __attribute__((always_inline)) struct unwind_rule unwind_frame_pointer_rule(__u32 architecture)
+{
+    __s32 word = unwind_word_size(architecture);
+    return (struct unwind_rule){
+        .kind = UNWIND_KIND_STEP,
+        .flags = UNWIND_FRAME_POINTER,
+        .cfa_source = UNWIND_FP,
+        .cfa_offset = 2 * word,
+        .pc_source = UNWIND_CFA | UNWIND_LOAD,
+        .pc_offset = -word,
+        .fp_source = UNWIND_CFA | UNWIND_LOAD,
+        .fp_offset = -2 * word,
+        .extra_source = UNWIND_LOST,
+    };
+}

@@ -1,0 +1,194 @@
+#include "symbols/source_lines.h"
+
+#include <dwarf.h>
+
+#include "symbols/demangle.h"
+#include "symbols/dwarf_file.h"
+#include "symbols/range_map.h"
+
+enum {
+    NESTING_LIMIT = 256,
+    RANGE_LIMIT = 16 << 20 // entries can share one long list of ranges
+};
+#define NO_SCOPE UINT32_MAX
+
+// A function's code, or one inlined copy of it.
+struct scope {
+    Dwarf_Die die;
+    uint32_t inlined_in;
+};
+
+// A compilation unit. Its scopes are read when an address first falls in it.
+struct unit {
+    Dwarf_Die die;
+    bool is_read;
+    struct range_map scope_ranges;
+};
+
+struct source_lines {
+    struct dwarf_file file;
+    ARRAY(struct unit) units;
+    struct range_map unit_ranges;
+    ARRAY(struct scope) scopes;
+    size_t ranges_read;
+    ARRAY(struct source_frame) frames; // the last answer, which owns its file names
+};
+
+// Returns whether the entry has any code. That of a discarded function is left at address 0.
+static bool add_ranges(struct source_lines *lines, Dwarf_Die *die, struct range_map *map, size_t value)
+{
+    size_t count = map->ranges.count;
+    Dwarf_Addr base, start, end;
+    for (ptrdiff_t next = 0;
+         lines->ranges_read < RANGE_LIMIT && (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;
+         lines->ranges_read++)
+        if (start && elf_file_is_code(lines->file.program, start, end - start))
+            range_map_add(map, start, end - start, (uint32_t)value);
+    return map->ranges.count > count;
+}
+
+static void read_units(struct source_lines *lines)
+{
+    struct unit unit = {0};
+    uint8_t type;
+    for (Dwarf_CU *cu = NULL; dwarf_get_units(lines->file.dwarf, cu, &cu, NULL, &type, &unit.die, NULL) == 0;)
+        if ((type == DW_UT_compile || type == DW_UT_skeleton) &&
+            add_ranges(lines, &unit.die, &lines->unit_ranges, lines->units.count))
+            array_push(&lines->units, unit);
+    range_map_settle(&lines->unit_ranges);
+}
+
+// Children are added after their parent, so the innermost scope wins.
+static void read_scopes(struct source_lines *lines, struct unit *unit, Dwarf_Die *parent, uint32_t around,
+                        int depth)
+{
+    Dwarf_Die die;
+    if (depth == NESTING_LIMIT || dwarf_child(parent, &die) != 0)
+        return;
+    do {
+        int tag = dwarf_tag(&die);
+        uint32_t inner = around;
+        if (tag == DW_TAG_subprogram || (tag == DW_TAG_inlined_subroutine && around != NO_SCOPE)) {
+            bool has_code = add_ranges(lines, &die, &unit->scope_ranges, lines->scopes.count);
+            // An inlined copy may state no code of its own and still hold others.
+            bool is_scope = has_code || tag == DW_TAG_inlined_subroutine;
+            inner = is_scope ? (uint32_t)lines->scopes.count : NO_SCOPE;
+            if (is_scope)
+                array_push(&lines->scopes, (struct scope){die, tag == DW_TAG_subprogram ? NO_SCOPE : around});
+        }
+        read_scopes(lines, unit, &die, inner, depth + 1);
+    } while (dwarf_siblingof(&die, &die) == 0);
+}
+
+struct source_lines *source_lines_open(int fd, const char *path, int root_fd)
+{
+    SCOPED_SOURCE_LINES struct source_lines *lines = allocate(1, sizeof *lines);
+    if (!dwarf_file_open(&lines->file, fd, path, root_fd))
+        return NULL;
+    read_units(lines);
+    return lines->units.count ? TAKE(lines) : NULL;
+}
+
+static void clear_frames(struct source_lines *lines)
+{
+    array_each (frame, &lines->frames)
+        free((char *)frame->file);
+    lines->frames.count = 0;
+}
+
+void source_lines_close(struct source_lines *lines)
+{
+    if (!lines)
+        return;
+    clear_frames(lines);
+    array_free(&lines->frames);
+    array_each (unit, &lines->units)
+        range_map_free(&unit->scope_ranges);
+    array_free(&lines->units);
+    array_free(&lines->scopes);
+    range_map_free(&lines->unit_ranges);
+    dwarf_file_close(&lines->file);
+    free(lines);
+}
+
+static const char *text_attribute(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+}
+
+static bool number_attribute(Dwarf_Die *die, unsigned name, Dwarf_Word *number)
+{
+    Dwarf_Attribute attribute;
+    return dwarf_formudata(dwarf_attr(die, name, &attribute), number) == 0;
+}
+
+// In C, a linkage name is only an assembler label, such as glibc's __GI_abort.
+static const char *function_name(Dwarf_Die *die)
+{
+    const char *linkage = text_attribute(die, DW_AT_linkage_name) ?: text_attribute(die, DW_AT_MIPS_linkage_name);
+    return linkage && is_mangled(linkage) ? linkage : text_attribute(die, DW_AT_name) ?: linkage;
+}
+
+static struct source_frame place(struct unit *unit, const char *file, uint64_t line)
+{
+    if (!file)
+        return (struct source_frame){0};
+    const char *folder = text_attribute(&unit->die, DW_AT_comp_dir);
+    bool is_relative = file[0] != '/' && folder && folder[0] == '/';
+    return (struct source_frame){.file =
+                                     is_relative ? format_string("%s/%s", folder, file) : copy_string(file),
+                                 .line = (uint32_t)line};
+}
+
+static struct source_frame place_of_address(struct unit *unit, uint64_t address)
+{
+    Dwarf_Line *row = dwarf_getsrc_die(&unit->die, address);
+    int line;
+    if (!row || dwarf_lineno(row, &line) != 0)
+        return (struct source_frame){0};
+    return place(unit, dwarf_linesrc(row, NULL, NULL), (uint32_t)line);
+}
+
+static struct source_frame place_of_call(struct unit *unit, Dwarf_Die *inlined)
+{
+    Dwarf_Files *files;
+    Dwarf_Word file, line = 0;
+    if (!number_attribute(inlined, DW_AT_call_file, &file) ||
+        dwarf_getsrcfiles(&unit->die, &files, NULL) != 0)
+        return (struct source_frame){0};
+    number_attribute(inlined, DW_AT_call_line, &line);
+    return place(unit, dwarf_filesrc(files, file, NULL, NULL), line);
+}
+
+static void add_frames(struct source_lines *lines, struct unit *unit, uint64_t address)
+{
+    if (!unit->is_read) {
+        read_scopes(lines, unit, &unit->die, NO_SCOPE, 0);
+        range_map_settle(&unit->scope_ranges);
+        unit->is_read = true;
+    }
+    const struct range *innermost = range_map_find(&unit->scope_ranges, address);
+    struct source_frame frame = place_of_address(unit, address);
+    for (uint32_t index = innermost ? innermost->value : NO_SCOPE; index != NO_SCOPE;) {
+        struct scope *scope = &lines->scopes.items[index];
+        frame.function = function_name(&scope->die);
+        index = scope->inlined_in;
+        if (index != NO_SCOPE) {
+            array_push(&lines->frames, frame);
+            frame = place_of_call(unit, &scope->die);
+        }
+    }
+    if (innermost || frame.file)
+        array_push(&lines->frames, frame);
+}
+
+const struct source_frame *source_lines_find(struct source_lines *lines, uint64_t address, size_t *count)
+{
+    clear_frames(lines);
+    const struct range *range = range_map_find(&lines->unit_ranges, address);
+    if (range)
+        add_frames(lines, &lines->units.items[range->value], address);
+    *count = lines->frames.count;
+    return lines->frames.items;
+}

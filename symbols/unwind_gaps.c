@@ -1,0 +1,177 @@
+#include "symbols/plt_stubs.h"
+#include "symbols/unwind_plan.h"
+
+enum {
+    ENTRY_CODE_LIMIT = 256,
+    X86_STUB_BEFORE_PUSH = 7,
+    HOOK_LIMIT = 8,
+    DESTRUCTOR_HOOK_SIZE = 56,
+    VDSO_SIZE_LIMIT = 64 << 10,
+    V8_BUILTINS_LEAST_SIZE = 256 << 10,
+    // In arm64's struct rt_sigframe.
+    SIGNAL_FRAME_X29 = 544,
+    SIGNAL_FRAME_X30 = 552,
+    SIGNAL_FRAME_SP = 560,
+    SIGNAL_FRAME_PC = 568
+};
+
+struct gap {
+    uint64_t start, size;
+};
+
+// `described` is what was known before any gap was filled.
+static struct gap gap_after(const struct range_map *described, size_t index)
+{
+    uint64_t start = range_shown_end(&described->ranges.items[index]);
+    bool is_last = index + 1 == described->ranges.count;
+    return (struct gap){start, is_last ? 0 : range_shown_start(&described->ranges.items[index + 1]) - start};
+}
+
+static void add_plt(struct unwind_plan *plan)
+{
+    SCOPED_ARRAY plt_stub_list stubs = {0};
+    plt_stubs_find(plan->file, &stubs);
+    array_each (stub, &stubs)
+        unwind_plan_add(plan, stub->start,
+                        plan->architecture == UNWIND_ARM64 ? stub->size : X86_STUB_BEFORE_PUSH,
+                        unwind_entry_rule(plan->architecture));
+}
+
+// ld.so's _start. A library's entry point means nothing, and only libraries have .init without an
+// interpreter.
+static void add_entry_point(struct unwind_plan *plan, const struct range_map *described)
+{
+    const struct elf_file *file = plan->file;
+    if (file->header.e_type == ET_DYN && !elf_file_program_header(file, PT_INTERP) &&
+        elf_file_section(file, ".init"))
+        return;
+    uint64_t size = 0;
+    while (size < ENTRY_CODE_LIMIT && !range_map_find(described, file->header.e_entry + size))
+        size++;
+    if (file->header.e_entry && size < ENTRY_CODE_LIMIT)
+        unwind_plan_add(plan, file->header.e_entry, size, (struct unwind_rule){.kind = UNWIND_KIND_ROOT});
+}
+
+// The C runtime's hook that runs destructors sets up a frame pointer before it calls anything.
+static void add_destructor_hook(struct unwind_plan *plan, uint64_t address)
+{
+    static const char test_and_set_up[] = "\x55\x48\x83\x3d"; // push %rbp; cmpq $0, __cxa_finalize(%rip)
+    uint8_t code[24];
+    if (plan->architecture != UNWIND_X86_64 || !elf_file_peek(plan->file, address, code, sizeof code) ||
+        !memmem(code, sizeof code, test_and_set_up, strlen(test_and_set_up)))
+        return;
+    struct unwind_rule rule = unwind_frame_pointer_rule(plan->architecture);
+    rule.flags |= UNWIND_AT_CALLS_ONLY;
+    rule.extra_source = UNWIND_EXTRA;
+    unwind_plan_add(plan, address, DESTRUCTOR_HOOK_SIZE, rule);
+}
+
+// The C runtime's hooks take few cycles, but their first instructions take page faults.
+static void add_hooks(struct unwind_plan *plan, const char *code_name, const char *array_name)
+{
+    struct unwind_rule entry = unwind_entry_rule(plan->architecture);
+    const struct elf_section *code = elf_file_section(plan->file, code_name);
+    if (code)
+        unwind_plan_add(plan, code->header.sh_addr, 1, entry);
+
+    const struct elf_section *array = elf_file_section(plan->file, array_name);
+    SCOPED_MEMORY void *bytes = elf_file_read_section(plan->file, array);
+    if (!bytes)
+        return;
+    struct byte_reader reader = elf_file_reader(plan->file, bytes, array->header.sh_size);
+    for (size_t index = 0; index < HOOK_LIMIT; index++) {
+        uint64_t address = read_unsigned(&reader, elf_file_word_size(plan->file));
+        if (address) {
+            add_destructor_hook(plan, address);
+            unwind_plan_add(plan, address, 1, entry);
+        }
+    }
+}
+
+// glibc describes nothing from the system call to where parent and child part.
+static void add_clone(struct unwind_plan *plan, const struct range_map *described)
+{
+    static const char before[] = "\x0f\x05\x48\x85\xc0\x7c"; // syscall; test %rax, %rax; jl
+    static const char after[] = "\x74\x01\xc3";              // je child; ret
+    for (size_t index = 0; index + 1 < described->ranges.count; index++) {
+        struct gap gap = gap_after(described, index);
+        char code[10];
+        if (gap.size != sizeof code || !elf_file_peek(plan->file, gap.start, code, sizeof code) ||
+            memcmp(code, before, strlen(before)) != 0 ||
+            memcmp(code + strlen(before) + 1, after, strlen(after)) != 0)
+            continue;
+        struct unwind_rule rule = unwind_entry_rule(plan->architecture);
+        rule.flags = UNWIND_AFTER_CLONE;
+        unwind_plan_add(plan, gap.start, gap.size, rule);
+    }
+}
+
+static bool exports_v8(const struct elf_file *file)
+{
+    static const char prefix[] = "_ZN2v87Isolate";
+    const struct elf_section *names = elf_file_section(file, ".dynstr");
+    SCOPED_MEMORY char *text = elf_file_read_section(file, names);
+    return text && memmem(text, names->header.sh_size, prefix, strlen(prefix));
+}
+
+// V8's built-in functions are its JIT's output, linked in as one undescribed block.
+static void add_v8_builtins(struct unwind_plan *plan, const struct range_map *described)
+{
+    struct gap widest = {0};
+    for (size_t index = 0; index < described->ranges.count; index++) {
+        struct gap gap = gap_after(described, index);
+        if (gap.size > widest.size)
+            widest = gap;
+    }
+    if (widest.size >= V8_BUILTINS_LEAST_SIZE && exports_v8(plan->file))
+        unwind_plan_add(plan, widest.start, widest.size, unwind_frame_pointer_rule(plan->architecture));
+}
+
+// The vDSO's trampoline, with the nop before it, in which a return address is looked up.
+static void add_arm64_signal_return(struct unwind_plan *plan, const struct segment *segment)
+{
+    static const uint8_t trampoline[] = {0x68, 0x11, 0x80, 0xd2,
+                                         0x01, 0x00, 0x00, 0xd4}; // mov x8, #139; svc #0
+    SCOPED_MEMORY uint8_t *code =
+        segment->size <= VDSO_SIZE_LIMIT ? elf_file_read(plan->file, segment->offset, segment->size) : NULL;
+    const uint8_t *found = code ? memmem(code, segment->size, trampoline, sizeof trampoline) : NULL;
+    if (!found)
+        return;
+    const uint8_t saved = UNWIND_SP | UNWIND_LOAD;
+    unwind_plan_add(plan, segment->address + (uint64_t)(found - code) - 1, 1 + sizeof trampoline + 1,
+                    (struct unwind_rule){
+                        .kind = UNWIND_KIND_STEP,
+                        .flags = UNWIND_INTERRUPTED | UNWIND_SWITCHES_STACK,
+                        .cfa_source = saved,
+                        .cfa_offset = SIGNAL_FRAME_SP,
+                        .pc_source = saved,
+                        .pc_offset = SIGNAL_FRAME_PC,
+                        .fp_source = saved,
+                        .fp_offset = SIGNAL_FRAME_X29,
+                        .extra_source = saved,
+                        .extra_offset = SIGNAL_FRAME_X30,
+                    });
+}
+
+void unwind_plan_fill_gaps(struct unwind_plan *plan, bool use_frame_pointers)
+{
+    SCOPED(range_map_free) struct range_map described = plan->ranges;
+    plan->ranges = (struct range_map){0};
+    if (use_frame_pointers)
+        array_each (segment, &plan->file->code)
+            unwind_plan_add(plan, segment->address, segment->size,
+                            unwind_frame_pointer_rule(plan->architecture));
+    add_v8_builtins(plan, &described);
+    add_plt(plan);
+    add_entry_point(plan, &described);
+    add_hooks(plan, ".init", ".init_array");
+    add_hooks(plan, ".fini", ".fini_array");
+    if (plan->architecture == UNWIND_X86_64)
+        add_clone(plan, &described);
+    array_each (range, &described.ranges)
+        array_push(&plan->ranges.ranges, *range);
+    // Older kernels describe the trampoline, wrongly, as an ordinary frame.
+    if (plan->architecture == UNWIND_ARM64 && plan->file->code.count == 1)
+        add_arm64_signal_return(plan, plan->file->code.items);
+    range_map_settle(&plan->ranges);
+}

@@ -1,0 +1,51 @@
+// Which rule, or which source of rules, applies to each stretch of a file's code.
+#pragma once
+
+#include "base/interner.h"
+#include "maps/unwind.h"
+#include "symbols/elf_file.h"
+#include "symbols/range_map.h"
+
+// A range's value is one of these, or PLAN_FIRST_RULE plus an id in `rules`.
+enum {
+    PLAN_DEBUG_FRAME,
+    PLAN_EH_FRAME,
+    PLAN_FIRST_RULE
+};
+
+struct unwind_plan {
+    const struct elf_file *file;
+    enum unwind_architecture architecture;
+    struct range_map ranges;
+    struct interner rules;
+};
+
+static inline void unwind_plan_add(struct unwind_plan *plan, uint64_t start, uint64_t size,
+                                   struct unwind_rule rule)
+{
+    range_map_add(&plan->ranges, start, size,
+                  PLAN_FIRST_RULE + interner_add(&plan->rules, &rule, sizeof rule));
+}
+
+// The rule at a function's first instruction.
+static inline struct unwind_rule unwind_entry_rule(enum unwind_architecture architecture)
+{
+    struct unwind_rule rule = {.kind = UNWIND_KIND_STEP, .cfa_source = UNWIND_SP, .fp_source = UNWIND_FP};
+    if (architecture == UNWIND_ARM64) {
+        rule.pc_source = UNWIND_EXTRA;
+        rule.extra_source = UNWIND_LOST;
+    } else {
+        rule.cfa_offset = unwind_word_size(architecture);
+        rule.pc_source = UNWIND_CFA | UNWIND_LOAD;
+        rule.pc_offset = -rule.cfa_offset;
+        rule.extra_source = UNWIND_EXTRA;
+    }
+    return rule;
+}
+
+// Adds rules for Go functions. False if the file has no table of them.
+bool unwind_plan_add_go(struct unwind_plan *plan);
+
+// Adds rules for well-known code that comes without call frame information, and optionally the frame
+// pointer rule for the rest. The ranges are settled before and after.
+void unwind_plan_fill_gaps(struct unwind_plan *plan, bool use_frame_pointers);
