@@ -1,0 +1,90 @@
+# Fixtures for the tests of names and unwinding: one source built in the many ways that programs are.
+NAMES = $(BUILD)/tests/workloads/names
+NAMES_SOURCE = tests/workloads/names
+ON_X86 = $(filter x86_64,$(ARCH))
+ONE_BUILD_ID = -Wl,--build-id=0x6b74616c6c792d6f6e652d6275696c642d696421
+
+SPINNERS = $(addprefix $(NAMES)/,alpha omega pie static far $(if $(ON_X86),i386))
+STEPPED = $(addprefix $(NAMES)/stepped,-dynamic -static -debug-frame $(if $(ON_X86),-i386 -lld,-signed))
+IMPORTS = $(addprefix $(NAMES)/imports-,arm64.so arm64-bti.so $(if $(ON_X86),x86-64.so ibt.so lld.so i386.so i386-ibt.so))
+FIXTURES += $(SPINNERS) $(STEPPED) $(addprefix $(NAMES)/,stripped linked)
+HOST_FIXTURES += $(IMPORTS) $(addprefix $(NAMES)/,mini shapes.so frames_arm64.so frames_hostile.so \
+	shared-page inlined inlined-c++ inlined-clang inlined-split inlined-dwz go go-stripped)
+
+$(NAMES)/alpha: VARIANT = -no-pie $(ONE_BUILD_ID)
+$(NAMES)/omega: VARIANT = -no-pie $(ONE_BUILD_ID) -DNAME=omega
+$(NAMES)/pie: VARIANT = -fPIE -pie
+$(NAMES)/far: VARIANT = -no-pie -DPLACE='__attribute__((section(".far")))' -Wl,--section-start=.far=0x2000000
+$(NAMES)/shared-page: VARIANT = -no-pie -DPLACE='__attribute__((section(".far")))' -fuse-ld=lld \
+	-Wl,--section-start=.far=0x2000c00
+$(NAMES)/static $(NAMES)/stepped-static: VARIANT = -static
+$(NAMES)/i386 $(NAMES)/stepped-i386: VARIANT = -m32 -static
+$(NAMES)/stepped-dynamic: VARIANT = -Wl,-z,lazy
+$(NAMES)/stepped-lld: VARIANT = -fuse-ld=lld -Wl,-z,now
+$(NAMES)/stepped-signed: VARIANT = -mbranch-protection=standard
+$(NAMES)/stepped-debug-frame: VARIANT = -fno-asynchronous-unwind-tables -fno-unwind-tables -gz -Wl,-z,now
+
+$(NAMES):
+	mkdir -p $@
+
+$(SPINNERS) $(NAMES)/shared-page: $(NAMES_SOURCE)/spinner.c tests/workloads/workload.h | $(NAMES)
+	$(WORKLOAD_CC) $(VARIANT) -o $@ $<
+
+$(STEPPED): $(NAMES_SOURCE)/stepped.c tests/workloads/workload.h | $(NAMES)
+	$(WORKLOAD_CC) -fomit-frame-pointer $(VARIANT) -o $@ $<
+
+$(NAMES)/stripped: $(NAMES)/alpha
+	$(STRIP) -o $@ $<
+
+# $(call split_debug,PROGRAM): strips it into the target, with a link to TARGET.debug.
+split_debug = $(OBJCOPY) --only-keep-debug --compress-debug-sections $1 $@.debug && \
+	$(OBJCOPY) --strip-all --add-gnu-debuglink=$@.debug $1 $@
+
+$(NAMES)/linked: $(NAMES)/alpha
+	$(call split_debug,$<)
+
+$(NAMES)/mini: $(NAMES)/linked
+	xz --stdout $<.debug > $@.xz
+	$(OBJCOPY) --strip-all --add-section .gnu_debugdata=$@.xz $(NAMES)/alpha $@
+
+$(NAMES)/shapes.so $(NAMES)/frames_hostile.so: $(NAMES)/%.so: $(NAMES_SOURCE)/%.s | $(NAMES)
+	$(CC) -shared -nostdlib -o $@ $<
+
+IMPORTS_CC = $(CC)
+FOR_ARM64 = --target=aarch64-linux-gnu -fuse-ld=lld
+$(NAMES)/imports-arm64.so $(NAMES)/imports-arm64-bti.so: IMPORTS_CC = $(CLANG)
+$(NAMES)/imports-arm64.so: VARIANT = $(FOR_ARM64)
+$(NAMES)/imports-arm64-bti.so: VARIANT = $(FOR_ARM64) -mbranch-protection=standard -Wl,-z,pac-plt
+$(NAMES)/imports-ibt.so: VARIANT = -fcf-protection -Wl,-z,ibtplt
+$(NAMES)/imports-lld.so: VARIANT = -fuse-ld=lld
+$(NAMES)/imports-i386.so: VARIANT = -m32
+$(NAMES)/imports-i386-ibt.so: VARIANT = -m32 -fcf-protection -Wl,-z,ibtplt
+
+$(IMPORTS): $(NAMES_SOURCE)/imports.c | $(NAMES)
+	$(IMPORTS_CC) -O1 -fPIC -shared -nostdlib $(VARIANT) -o $@ $<
+
+$(NAMES)/frames_arm64.so: $(NAMES_SOURCE)/frames_arm64.s | $(NAMES)
+	$(CLANG) $(FOR_ARM64) -shared -nostdlib -o $@ $<
+
+$(NAMES)/inlined: $(NAMES_SOURCE)/inlined.c | $(NAMES)
+	$(WORKLOAD_CC) -fPIE -pie -o $@ $<
+
+$(NAMES)/inlined-clang: $(NAMES_SOURCE)/inlined.c | $(NAMES)
+	$(CLANG) -I. -O2 -g -fPIE -pie -o $@ $<
+
+$(NAMES)/inlined-c++: $(NAMES_SOURCE)/inlined.cc | $(NAMES)
+	$(CXX) -O2 -g -fPIE -pie -o $@ $<
+
+$(NAMES)/inlined-split: $(NAMES)/inlined
+	$(call split_debug,$<)
+
+$(NAMES)/inlined-dwz: $(NAMES)/inlined
+	cp $< $@
+	cp $< $@.twin
+	dwz --multifile $@.shared --relative $@ $@.twin
+
+$(NAMES)/go: $(NAMES_SOURCE)/stepped.go | $(NAMES)
+	GOCACHE=$(abspath $(BUILD))/go-cache go build -o $@ $<
+
+$(NAMES)/go-stripped: $(NAMES)/go
+	$(STRIP) -o $@ $<

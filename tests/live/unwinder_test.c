@@ -1,0 +1,251 @@
+// Single-steps real programs and unwinds at every instruction. The truth is known without another
+// unwinder: from one instruction to the next, a stack changes only at its inner end.
+#include <elf.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/ptrace.h>
+#include <sys/uio.h>
+#include <sys/user.h>
+#include <sys/wait.h>
+
+#include "base/array.h"
+#include "base/cleanup.h"
+#include "bpf/unwind_step.h"
+#include "symbols/unwind_table.h"
+#include "tests/support/elf_fixtures.h"
+#include "tests/support/live.h"
+
+enum {
+    DEPTH_LIMIT = 64,
+    STEP_LIMIT = 100000
+};
+
+struct mapping {
+    uint64_t start, end, offset;
+    struct unwind_table table;
+    struct symbol_file *symbols;
+};
+
+struct unwind_world {
+    pid_t pid;
+    int memory_fd;
+    enum unwind_architecture architecture;
+    ARRAY(struct mapping) mappings;
+    const struct mapping *current;
+};
+
+struct stack {
+    size_t depth;
+    uint64_t pcs[DEPTH_LIMIT];
+    const char *names[DEPTH_LIMIT];
+    enum unwind_result end;
+};
+
+static inline __u32 unwind_read_table(struct unwind_world *world, __u32 index)
+{
+    return index < world->current->table.count ? world->current->table.words[index] : 0;
+}
+
+static inline bool unwind_read_stack(struct unwind_world *world, __u64 address, __u64 *value)
+{
+    return pread(world->memory_fd, value, sizeof *value, (off_t)address) == sizeof *value;
+}
+
+static int open_mapped(const struct unwind_world *world, const struct mapping *mapping, const char *path)
+{
+    if (strcmp(path, "[vdso]") != 0)
+        return open(path, O_RDONLY);
+    size_t size = mapping->end - mapping->start;
+    SCOPED_MEMORY char *image = allocate(size, 1);
+    int fd = memfd_create("vdso", 0);
+    check(pread(world->memory_fd, image, size, (off_t)mapping->start) == (ssize_t)size);
+    check(write(fd, image, size) == (ssize_t)size);
+    return fd;
+}
+
+static void load_mappings(struct unwind_world *world)
+{
+    char *rest = read_file(text("/proc/%d/maps", world->pid), NULL);
+    for (char *line; (line = strsep(&rest, "\n"));) {
+        const char *path = strchr(line, '/') ?: strstr(line, "[vdso]");
+        if (!path || !strstr(line, " r-xp "))
+            continue;
+        struct mapping mapping = {.start = strtoull(line, &line, 16)};
+        mapping.end = strtoull(line + 1, &line, 16);
+        mapping.offset = strtoull(line + strlen(" r-xp "), NULL, 16);
+        SCOPED_FD int fd = open_mapped(world, &mapping, path);
+        check(unwind_table_build(fd, path, -1, 16 << 20, &mapping.table));
+        mapping.symbols = symbol_file_load(fd, path, -1);
+        array_push(&world->mappings, mapping);
+    }
+}
+
+static void begin_at_registers(const struct unwind_world *world, struct unwind_state *state)
+{
+    struct user_regs_struct registers;
+#ifdef __x86_64__
+    check(ptrace(PTRACE_GETREGS, world->pid, NULL, &registers) == 0);
+    memcpy(state->registers, &registers, UNWIND_X86_REGISTERS * sizeof(__u64));
+    unwind_begin(state, world->architecture, registers.rip, registers.rsp);
+#else
+    check(ptrace(PTRACE_GETREGSET, world->pid, NT_PRSTATUS, &(struct iovec){&registers, sizeof registers}) == 0);
+    memcpy(state->registers, registers.regs, sizeof registers.regs);
+    unwind_begin(state, world->architecture, registers.pc, registers.sp);
+#endif
+}
+
+static bool select_mapping(struct unwind_world *world, uint64_t address)
+{
+    world->current = NULL;
+    array_each (mapping, &world->mappings)
+        if (address >= mapping->start && address < mapping->end)
+            world->current = mapping;
+    return world->current;
+}
+
+static struct stack unwind(struct unwind_world *world)
+{
+    struct stack stack = {.end = UNWIND_STEPPED};
+    struct unwind_state state = {0};
+    begin_at_registers(world, &state);
+    while (stack.end == UNWIND_STEPPED && stack.depth < DEPTH_LIMIT && select_mapping(world, unwind_address(&state))) {
+        uint64_t offset = unwind_address(&state) - world->current->start + world->current->offset, address = 0;
+        symbol_file_address(world->current->symbols, offset, &address);
+        stack.pcs[stack.depth] = state.pc;
+        stack.names[stack.depth++] = name_at(world->current->symbols, address);
+        struct unwind_rule rule;
+        unwind_find_rule(world, offset, &rule);
+        stack.end = unwind_step(world, &state, &rule);
+    }
+    return stack;
+}
+
+static const char *folded(const struct stack *stack)
+{
+    const char *line = "";
+    for (size_t index = stack->depth; index-- > 0;)
+        line = text("%s%s;", line, stack->names[index]);
+    return line;
+}
+
+// A signal adds two frames, and returning from it takes away one and changes the next.
+static bool follows(const struct stack *stack, const struct stack *before)
+{
+    size_t common = 0;
+    while (common < stack->depth && common < before->depth &&
+           stack->pcs[stack->depth - 1 - common] == before->pcs[before->depth - 1 - common])
+        common++;
+    return stack->depth - common <= 3 && before->depth - common <= 2;
+}
+
+static void release_world(void *opaque)
+{
+    struct unwind_world *world = opaque;
+    kill(world->pid, SIGKILL);
+    waitpid(world->pid, NULL, 0);
+    array_each (mapping, &world->mappings) {
+        unwind_table_free(&mapping->table);
+        symbol_file_free(mapping->symbols);
+    }
+    array_free(&world->mappings);
+    free(world);
+}
+
+// Returns the signal that stopped it.
+static int resume(pid_t pid, int request, int signal)
+{
+    int status;
+    check(ptrace(request, pid, NULL, (void *)(intptr_t)signal) == 0);
+    check(waitpid(pid, &status, 0) == pid && WIFSTOPPED(status));
+    return WSTOPSIG(status);
+}
+
+static struct unwind_world *run_until_stopped(const char *fixture, enum unwind_architecture architecture)
+{
+    const char *path = names_fixture(fixture);
+    pid_t pid = fork();
+    if (pid == 0) {
+        ptrace(PTRACE_TRACEME, 0, NULL, NULL);
+        _exit(execl(path, path, NULL));
+    }
+    struct unwind_world *world = defer(release_world, allocate(1, sizeof *world));
+    *world = (struct unwind_world){.pid = pid, .architecture = architecture};
+    check(pid > 0 && waitpid(pid, NULL, 0) == pid);
+    while (resume(pid, PTRACE_CONT, 0) != SIGSTOP) {
+    }
+    world->memory_fd = open_for_test(text("/proc/%d/mem", pid));
+    load_mappings(world);
+    return world;
+}
+
+// Each of `expected` must be part of some stack.
+static void step_through(const char *fixture, enum unwind_architecture architecture, const char *const *expected)
+{
+    struct unwind_world *world = run_until_stopped(fixture, architecture);
+    struct stack before = unwind(world);
+    const char *seen = "";
+    for (int step = 0, signal = 0; !strstr(before.names[0], "finished"); step++) {
+        signal = resume(world->pid, PTRACE_SINGLESTEP, signal == SIGUSR1 || signal == SIGUSR2 ? signal : 0);
+        struct stack stack = unwind(world);
+        if (stack.end != UNWIND_REACHED_ROOT || !follows(&stack, &before) || step == STEP_LIMIT)
+            fail_test("at %#" PRIx64 ", result %d: %s after %s", stack.pcs[0], stack.end, folded(&stack), folded(&before));
+        if (stack.names[0] != before.names[0] && !strstr(seen, folded(&stack)))
+            seen = text("%s%s\n", seen, folded(&stack));
+        before = stack;
+    }
+    for (; *expected; expected++)
+        assert_contains(seen, *expected);
+}
+
+#ifdef __x86_64__
+#define NATIVE UNWIND_X86_64
+#else
+#define NATIVE UNWIND_ARM64
+#endif
+
+#define C_PATHS ARGS(";compare;\n", ";main;large_frame;touch;\n", ";main;realigned_frame;touch;\n", \
+    ";handler;touch;\n", ";main;vfork;\n", ";main;ends_in_call;finished;\n")
+#define GO_PATHS ARGS("runtime.main;main.main;main.framed;main.leaf;\n")
+
+DEFINE_TEST(dynamic_program_with_lazy_binding)
+{
+    step_through("stepped-dynamic", NATIVE, join_args(C_PATHS, ARGS(";main;qsort@plt;\n")));
+}
+
+DEFINE_TEST(static_program)
+{
+    step_through("stepped-static", NATIVE, C_PATHS);
+}
+
+DEFINE_TEST(compressed_debug_frame)
+{
+    step_through("stepped-debug-frame", NATIVE, C_PATHS);
+}
+
+DEFINE_TEST(plt_without_frame_information)
+{
+    step_through("stepped-lld", NATIVE, C_PATHS);
+}
+
+DEFINE_TEST(signed_return_addresses)
+{
+    step_through("stepped-signed", NATIVE, C_PATHS);
+}
+
+DEFINE_TEST(i386_program)
+{
+    step_through("stepped-i386", UNWIND_I386, C_PATHS);
+}
+
+DEFINE_TEST(go_program)
+{
+    step_through("go", NATIVE, GO_PATHS);
+    step_through("go-stripped", NATIVE, GO_PATHS);
+}
+
+RUN_TESTS(TEST(dynamic_program_with_lazy_binding), TEST(static_program), TEST(compressed_debug_frame),
+          TEST_IF(NATIVE == UNWIND_X86_64, plt_without_frame_information),
+          TEST_IF(NATIVE == UNWIND_ARM64, signed_return_addresses), TEST_IF(NATIVE == UNWIND_X86_64, i386_program),
+          TEST_IF(!in_guest(), go_program))

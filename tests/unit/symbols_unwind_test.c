@@ -1,0 +1,374 @@
+#include <dlfcn.h>
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+#include <inttypes.h>
+
+#include "bpf/unwind_step.h"
+#include "symbols/elf_file.h"
+#include "symbols/unwind_table.h"
+#include "tests/support/elf_fixtures.h"
+#include "tests/support/files.h"
+#include "tests/support/test.h"
+
+enum {
+    TABLE_LIMIT = 16 << 20,
+    SP = 0x10000000,
+    REGISTER_SPACING = 0x100000
+};
+
+// Memory in which each word is a function of its address, unless it is one of `words`.
+struct unwind_world {
+    struct unwind_table table;
+    struct {
+        uint64_t address, value;
+    } words[8];
+    bool is_unreadable;
+};
+
+static uint64_t word_at(uint64_t address)
+{
+    return (address * 3 + 0x20000000) & 0x7ffffff8;
+}
+
+static inline __u32 unwind_read_table(struct unwind_world *world, __u32 index)
+{
+    check(index < world->table.count);
+    return world->table.words[index];
+}
+
+static inline bool unwind_read_stack(struct unwind_world *world, __u64 address, __u64 *value)
+{
+    *value = word_at(address);
+    for (size_t index = 0; index < COUNT_OF(world->words); index++)
+        if (world->words[index].address == address)
+            *value = world->words[index].value;
+    return !world->is_unreadable;
+}
+
+static struct unwind_world world_within(const char *path, size_t max_bytes)
+{
+    struct unwind_world world = {0};
+    check(unwind_table_build(open_for_test(path), path, -1, max_bytes, &world.table));
+    defer(free, world.table.words);
+    return world;
+}
+
+static struct unwind_world world_of(const char *path)
+{
+    return world_within(path, TABLE_LIMIT);
+}
+
+static struct unwind_rule rule_at(struct unwind_world *world, uint64_t offset)
+{
+    struct unwind_rule rule;
+    unwind_find_rule(world, offset, &rule);
+    return rule;
+}
+
+static enum unwind_result step_at(struct unwind_world *world, struct unwind_state *frame, uint64_t offset)
+{
+    struct unwind_rule rule = rule_at(world, offset);
+    return unwind_step(world, frame, &rule);
+}
+
+static struct unwind_state innermost_frame(enum unwind_architecture architecture, uint64_t pc)
+{
+    struct unwind_state frame = {0};
+    for (size_t index = 0; index < UNWIND_REGISTERS; index++)
+        frame.registers[index] = SP + (index + 1) * REGISTER_SPACING;
+    unwind_begin(&frame, architecture, pc, SP);
+    return frame;
+}
+
+static uint64_t value_of(struct unwind_world *world, const struct unwind_state *frame, unsigned number)
+{
+    __u64 value = frame->registers[number];
+    check(frame->known >> number & 1);
+    if (frame->spilled >> number & 1)
+        unwind_read_stack(world, value, &value);
+    return value;
+}
+
+// Evaluates libdw's expressions in the same registers and memory.
+struct oracle {
+    Dwarf_Frame *frame;
+    struct unwind_state before;
+    uint64_t cfa;
+};
+
+static uint64_t oracle_register(const struct oracle *oracle, uint64_t number)
+{
+    // Places in struct pt_regs, by DWARF number; the program counter comes last.
+    static const uint8_t places[][17] = {[UNWIND_X86_64] = {10, 12, 11, 5, 13, 14, 4, UNWIND_SP, 9, 8, 7, 6, 3, 2, 1, 0},
+                                         [UNWIND_I386] = {10, 11, 12, 5, UNWIND_SP, 4, 13, 14}};
+    unsigned architecture = oracle->before.architecture;
+    if (architecture == UNWIND_ARM64)
+        return oracle->before.registers[number];
+    if (number == (architecture == UNWIND_I386 ? 8 : 16))
+        return oracle->before.pc;
+    return oracle->before.registers[places[architecture][number]];
+}
+
+static uint64_t combine(unsigned atom, uint64_t left, uint64_t right)
+{
+    check(atom == DW_OP_and || atom == DW_OP_ge || atom == DW_OP_shl || atom == DW_OP_plus);
+    return atom == DW_OP_and ? left & right : atom == DW_OP_ge ? left >= right : atom == DW_OP_shl ? left << right : left + right;
+}
+
+static uint64_t evaluate(const struct oracle *oracle, const Dwarf_Op *ops, size_t count)
+{
+    uint64_t stack[16] = {0}, *top = stack + 1;
+    for (const Dwarf_Op *op = ops; op < ops + count; op++) {
+        if (op->atom == DW_OP_call_frame_cfa)
+            *++top = oracle->cfa;
+        else if (op->atom == DW_OP_bregx || op->atom == DW_OP_regx)
+            *++top = oracle_register(oracle, op->number) + op->number2;
+        else if (op->atom >= DW_OP_breg0 && op->atom <= DW_OP_breg31)
+            *++top = oracle_register(oracle, op->atom - DW_OP_breg0) + op->number;
+        else if (op->atom >= DW_OP_lit0 && op->atom <= DW_OP_lit31)
+            *++top = op->atom - DW_OP_lit0;
+        else if (op->atom == DW_OP_plus_uconst)
+            *top += op->number;
+        else if (op->atom == DW_OP_deref)
+            *top = word_at(*top);
+        else if (op->atom != DW_OP_stack_value && top-- > stack)
+            *top = combine(op->atom, top[0], top[1]);
+    }
+    return *top;
+}
+
+static uint64_t oracle_caller_register(const struct oracle *oracle, int number)
+{
+    Dwarf_Op storage[3], *ops;
+    size_t count;
+    check(dwarf_frame_register(oracle->frame, number, storage, &ops, &count) == 0);
+    if (!count)
+        return oracle_register(oracle, (uint64_t)number);
+    uint64_t result = evaluate(oracle, ops, count);
+    return ops[count - 1].atom == DW_OP_stack_value || ops[0].atom == DW_OP_regx ? result : word_at(result);
+}
+
+static bool agrees(struct unwind_world *world, struct oracle *oracle, const struct unwind_state *after)
+{
+    static const int frame_pointers[] = {[UNWIND_X86_64] = 6, [UNWIND_I386] = 5, [UNWIND_ARM64] = 29};
+    Dwarf_Op *ops;
+    size_t count;
+    bool is_signal;
+    int column = dwarf_frame_info(oracle->frame, NULL, NULL, &is_signal);
+    check(dwarf_frame_cfa(oracle->frame, &ops, &count) == 0);
+    oracle->cfa = evaluate(oracle, ops, count);
+    return after->registers[UNWIND_SP] == oracle->cfa && after->pc == oracle_caller_register(oracle, column) &&
+           after->pc_is_exact == is_signal &&
+           value_of(world, after, UNWIND_FP) == oracle_caller_register(oracle, frame_pointers[after->architecture]) &&
+           (after->architecture == UNWIND_ARM64 || value_of(world, after, UNWIND_EXTRA) == oracle_caller_register(oracle, 3));
+}
+
+// At every byte of code. Only longjmp and its like may be beyond the table's rules.
+static void compare_with_libdw(const char *path, enum unwind_architecture architecture)
+{
+    if (access(path, R_OK) != 0)
+        skip();
+    struct unwind_world world = world_of(path);
+    SCOPED_ELF_FILE struct elf_file *file = elf_file_open_path(-1, path);
+    Dwarf_CFI *cfi = dwarf_getcfi_elf(file->elf);
+    size_t described = 0, results[UNWIND_BAD_FRAME + 1] = {0};
+    const struct segment *code = file->code.items;
+    for (uint64_t address = code->address; address < code->address + code->size; address++) {
+        struct oracle oracle = {.before = innermost_frame(architecture, address)};
+        if (dwarf_cfi_addrframe(cfi, address, &oracle.frame) != 0)
+            continue;
+        struct unwind_state after = oracle.before;
+        enum unwind_result result = step_at(&world, &after, address - code->address + code->offset);
+        if (result == UNWIND_STEPPED && !agrees(&world, &oracle, &after))
+            fail_test("%s differs from libdw at %#" PRIx64, path, address);
+        free(oracle.frame);
+        described++;
+        results[result]++;
+    }
+    dwarf_cfi_end(cfi);
+    assert_between(described, 500000, 5000000);
+    assert_int_equal(results[UNWIND_NO_RULE], 0);
+    assert_between(results[UNWIND_REACHED_ROOT], 1, 200);
+    assert_between(results[UNWIND_UNSUPPORTED] + results[UNWIND_BAD_FRAME], 0, 1000);
+}
+
+static const char *own_libc(void)
+{
+    Dl_info info;
+    check(dladdr(dlsym(RTLD_DEFAULT, "gnu_get_libc_version"), &info));
+    return info.dli_fname;
+}
+
+DEFINE_TEST(x86_64_libc_agrees_with_libdw)
+{
+    compare_with_libdw("/lib/x86_64-linux-gnu/libc.so.6", UNWIND_X86_64);
+}
+
+DEFINE_TEST(i386_libc_agrees_with_libdw)
+{
+    compare_with_libdw("/lib32/libc.so.6", UNWIND_I386);
+}
+
+DEFINE_TEST(arm64_libc_agrees_with_libdw)
+{
+    compare_with_libdw("/usr/aarch64-linux-gnu/lib/libc.so.6", UNWIND_ARM64);
+}
+
+static uint64_t arm64_offset(const char *function)
+{
+    const char *path = names_fixture("frames_arm64.so");
+    return offset_of_address(path, address_of(path, function));
+}
+
+DEFINE_TEST(a_leaf_returns_by_the_link_register_but_a_caller_cannot)
+{
+    struct unwind_world world = world_of(names_fixture("frames_arm64.so"));
+    struct unwind_state frame = innermost_frame(UNWIND_ARM64, 1);
+    frame.registers[UNWIND_EXTRA] = 0x1234;
+    assert_int_equal(step_at(&world, &frame, arm64_offset("leaf")), UNWIND_STEPPED);
+    assert_int_equal(unwind_address(&frame), 0x1233);
+    assert_int_not_equal(step_at(&world, &frame, arm64_offset("leaf")), UNWIND_STEPPED);
+}
+
+DEFINE_TEST(pointer_authentication_is_removed)
+{
+    struct unwind_world world = world_of(names_fixture("frames_arm64.so"));
+    struct unwind_state frame = innermost_frame(UNWIND_ARM64, 1);
+    world.words[0].address = SP + 8;
+    world.words[0].value = 0x004dffff12345678;
+    assert_int_equal(step_at(&world, &frame, arm64_offset("signed_frame") + 12), UNWIND_STEPPED);
+    assert_int_equal(frame.pc, 0xffff12345678);
+    assert_int_equal(frame.registers[UNWIND_SP], SP + 48);
+}
+
+DEFINE_TEST(an_arm64_signal_frame_restores_the_link_register)
+{
+    struct unwind_world world = world_of(names_fixture("frames_arm64.so"));
+    struct unwind_state frame = innermost_frame(UNWIND_ARM64, 1);
+    const uint64_t x0 = SP + 128 + 176 + 8; // after siginfo, ucontext's head and the fault address
+    assert_int_equal(step_at(&world, &frame, arm64_offset("signal_return") - 1), UNWIND_STEPPED);
+    assert_int_equal(unwind_address(&frame), word_at(x0 + 32 * 8));
+    assert_int_equal(frame.registers[UNWIND_SP], word_at(x0 + 31 * 8));
+    assert_int_equal(step_at(&world, &frame, arm64_offset("leaf")), UNWIND_STEPPED);
+    assert_int_equal(frame.pc, word_at(x0 + 30 * 8));
+}
+
+DEFINE_TEST(arm64_finds_its_stack_pointer_again_after_jit_code)
+{
+    struct unwind_world world = world_of(names_fixture("frames_arm64.so"));
+    struct unwind_state frame = innermost_frame(UNWIND_ARM64, 1);
+    struct unwind_rule by_frame_pointer = unwind_frame_pointer_rule(UNWIND_ARM64);
+    frame.registers[UNWIND_FP] = world.words[0].address = SP + 16;
+    world.words[0].value = SP + 160;
+    assert_int_equal(unwind_step(&world, &frame, &by_frame_pointer), UNWIND_STEPPED);
+    assert_int_equal(step_at(&world, &frame, arm64_offset("signed_frame") + 12), UNWIND_STEPPED);
+    assert_int_equal(frame.pc, word_at(SP + 168));
+    assert_int_equal(frame.registers[UNWIND_SP], SP + 160 + 48);
+}
+
+static enum unwind_result follow_frame_pointer(struct unwind_world world, uint64_t fp)
+{
+    struct unwind_state frame = innermost_frame(UNWIND_X86_64, 1);
+    struct unwind_rule rule = unwind_frame_pointer_rule(UNWIND_X86_64);
+    frame.registers[UNWIND_FP] = fp;
+    return unwind_step(&world, &frame, &rule);
+}
+
+DEFINE_TEST(an_implausible_frame_pointer_makes_no_frame)
+{
+    struct unwind_world world = {0};
+    assert_int_equal(follow_frame_pointer(world, SP), UNWIND_STEPPED);
+    static const uint64_t implausible[] = {0, SP - 8, SP + 4, SP + (1 << 30), UINT64_MAX - 7};
+    for (size_t index = 0; index < COUNT_OF(implausible); index++)
+        assert_int_equal(follow_frame_pointer(world, implausible[index]), UNWIND_BAD_FRAME);
+    world.is_unreadable = true;
+    assert_int_equal(follow_frame_pointer(world, SP), UNWIND_UNREADABLE);
+}
+
+DEFINE_TEST(the_dynamic_linker_starts_at_a_root)
+{
+    Dl_info info;
+    check(dladdr(dlsym(RTLD_DEFAULT, "_r_debug"), &info));
+    struct unwind_world world = world_of(info.dli_fname);
+    SCOPED_ELF_FILE struct elf_file *file = elf_file_open_path(-1, info.dli_fname);
+    uint64_t entry = offset_of_address(info.dli_fname, file->header.e_entry);
+    assert_int_equal(rule_at(&world, entry + 16).kind, UNWIND_KIND_ROOT);
+}
+
+DEFINE_TEST(clone_is_a_root_in_the_child_only)
+{
+    const char *path = "/lib/x86_64-linux-gnu/libc.so.6";
+    if (access(path, R_OK) != 0)
+        skip();
+    struct unwind_world world = world_of(path);
+    struct section_place code = section_place(path, ".text");
+    uint64_t offset = code.offset;
+    while (offset < code.offset + code.size && !(rule_at(&world, offset).flags & UNWIND_AFTER_CLONE))
+        offset++;
+    if (offset == code.offset + code.size)
+        fail_test("no rule for clone");
+    struct unwind_state parent = innermost_frame(UNWIND_X86_64, 1), child = parent;
+    child.registers[UNWIND_X86_AX] = 0;
+    assert_int_equal(step_at(&world, &parent, offset + 2), UNWIND_STEPPED);
+    assert_int_equal(step_at(&world, &child, offset + 2), UNWIND_REACHED_ROOT);
+}
+
+DEFINE_TEST(a_table_cut_to_fit_is_right_as_far_as_it_goes)
+{
+    struct unwind_world whole = world_of(own_libc()), cut = world_within(own_libc(), 20000);
+    check(cut.table.is_partial && !whole.table.is_partial);
+    assert_between(cut.table.count * 4, 19000, 20000);
+    size_t kept = 0;
+    for (uint64_t offset = 0; offset < 4 << 20; offset += 3) {
+        struct unwind_rule expected = rule_at(&whole, offset), found = rule_at(&cut, offset);
+        if (found.kind != UNWIND_KIND_NONE && ++kept)
+            assert_memory_equal(&found, &expected, sizeof found);
+    }
+    check(kept > 10000);
+}
+
+DEFINE_TEST(hostile_instructions_are_never_run)
+{
+    const char *path = names_fixture("frames_hostile.so");
+    struct unwind_world world = world_of(path);
+    assert_int_equal(rule_at(&world, offset_of_address(path, address_of(path, "sound"))).kind, UNWIND_KIND_STEP);
+    assert_int_equal(rule_at(&world, offset_of_address(path, address_of(path, "hostile"))).kind, UNWIND_KIND_NONE);
+}
+
+// The hook checks that every look-up stays inside the table.
+static size_t count_usable_after_damage(const char *fixture, const char *section, int rounds)
+{
+    const char *path = names_fixture(fixture), *damaged = temp_path("damaged");
+    struct section_place code = section_place(path, ".text"), part = section_place(path, section);
+    write_text(damaged, "");
+    int fd = open_for_test(damaged);
+    size_t usable = 0;
+    for (int round = 0; round < rounds; round++) {
+        write_damaged(damaged, path, (struct section_place){part.offset, part.size < 4096 ? part.size : 4096});
+        struct unwind_world world = {0};
+        if (!unwind_table_build(fd, damaged, -1, TABLE_LIMIT, &world.table))
+            continue;
+        for (uint64_t offset = code.offset; offset < code.offset + code.size && offset < code.offset + 4096; offset++) {
+            struct unwind_state frame = innermost_frame(UNWIND_X86_64, 1);
+            step_at(&world, &frame, offset);
+        }
+        unwind_table_free(&world.table);
+        usable++;
+    }
+    return usable;
+}
+
+DEFINE_TEST(damaged_unwind_data_leaves_a_sound_table)
+{
+    srandom(1);
+    assert_between(count_usable_after_damage("stepped-dynamic", ".eh_frame", 500), 450, 500);
+    assert_between(count_usable_after_damage("stepped-debug-frame", ".debug_frame", 50), 45, 50);
+    assert_between(count_usable_after_damage("go-stripped", ".gopclntab", 20), 15, 20);
+}
+
+RUN_TESTS(TEST(x86_64_libc_agrees_with_libdw), TEST(i386_libc_agrees_with_libdw), TEST(arm64_libc_agrees_with_libdw),
+          TEST(a_leaf_returns_by_the_link_register_but_a_caller_cannot), TEST(pointer_authentication_is_removed),
+          TEST(an_arm64_signal_frame_restores_the_link_register), TEST(arm64_finds_its_stack_pointer_again_after_jit_code),
+          TEST(an_implausible_frame_pointer_makes_no_frame), TEST(the_dynamic_linker_starts_at_a_root),
+          TEST(clone_is_a_root_in_the_child_only), TEST(a_table_cut_to_fit_is_right_as_far_as_it_goes),
+          TEST(hostile_instructions_are_never_run), TEST(damaged_unwind_data_leaves_a_sound_table))

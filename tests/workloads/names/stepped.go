@@ -1,0 +1,49 @@
+// Stops itself, then runs through a framed function and a frameless leaf. With an argument, it prints an
+// address in an inlined call and that call's lines instead.
+package main
+
+import (
+	"fmt"
+	"os"
+	"runtime"
+	"syscall"
+)
+
+//go:noinline
+func leaf(n int) int {
+	return n * n
+}
+
+//go:noinline
+func framed(n int) int {
+	return leaf(n) + leaf(n+1)
+}
+
+//go:noinline
+func report() {
+	pc, _, inner, _ := runtime.Caller(1)
+	_, _, outer, _ := runtime.Caller(2)
+	fmt.Println(pc, inner, outer)
+}
+
+func inlined() {
+	report()
+}
+
+//go:noinline
+func finished() {
+}
+
+func init() {
+	runtime.LockOSThread()
+}
+
+func main() {
+	if len(os.Args) > 1 {
+		inlined()
+		return
+	}
+	syscall.RawSyscall(syscall.SYS_TKILL, uintptr(syscall.Gettid()), uintptr(syscall.SIGSTOP), 0)
+	framed(3)
+	finished()
+}
