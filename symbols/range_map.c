@@ -76,8 +76,8 @@ static bool merge_runs(struct range_map *map, size_t first)
         return true;
     }
     map->ranges.count = first;
-    memcpy(array_extend(&map->ranges, merged.ranges.count), merged.ranges.items,
-           merged.ranges.count * sizeof *older);
+    array_each (range, &merged.ranges)
+        array_push(&map->ranges, *range);
     range_map_free(&merged);
     return true;
 }

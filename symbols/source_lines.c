@@ -126,7 +126,8 @@ static bool number_attribute(Dwarf_Die *die, unsigned name, Dwarf_Word *number)
 // In C, a linkage name is only an assembler label, such as glibc's __GI_abort.
 static const char *function_name(Dwarf_Die *die)
 {
-    const char *linkage = text_attribute(die, DW_AT_linkage_name) ?: text_attribute(die, DW_AT_MIPS_linkage_name);
+    const char *linkage =
+        text_attribute(die, DW_AT_linkage_name) ?: text_attribute(die, DW_AT_MIPS_linkage_name);
     return linkage && is_mangled(linkage) ? linkage : text_attribute(die, DW_AT_name) ?: linkage;
 }
 

@@ -7,7 +7,8 @@ enum {
 
 uint32_t name_tables_add(struct name_tables *names, char *text, size_t size)
 {
-    names->tables[names->count] = (struct name_table){text, size};
+    names->tables[names->count].text = text;
+    names->tables[names->count].size = size;
     return names->count++ << NAME_OFFSET_BITS;
 }
 

@@ -18,7 +18,10 @@ static bool is_named(const struct go_function *function, const char *name)
 static bool has_frame(const struct go_table *table, struct go_function function)
 {
     struct go_stretch stretch = {0};
-    return go_next_stretch(table, &function, &stretch) && go_next_stretch(table, &function, &stretch);
+    while (go_next_stretch(table, &function, &stretch))
+        if (stretch.delta)
+            return true;
+    return false;
 }
 
 // These start afresh on the scheduler's stack. Only a systemstack with a frame leaves a way back.

@@ -90,7 +90,8 @@ static void begin_at_registers(const struct unwind_world *world, struct unwind_s
     memcpy(state->registers, &registers, UNWIND_X86_REGISTERS * sizeof(__u64));
     unwind_begin(state, world->architecture, registers.rip, registers.rsp);
 #else
-    check(ptrace(PTRACE_GETREGSET, world->pid, NT_PRSTATUS, &(struct iovec){&registers, sizeof registers}) == 0);
+    check(ptrace(PTRACE_GETREGSET, world->pid, NT_PRSTATUS, &(struct iovec){&registers, sizeof registers}) ==
+          0);
     memcpy(state->registers, registers.regs, sizeof registers.regs);
     unwind_begin(state, world->architecture, registers.pc, registers.sp);
 #endif
@@ -110,8 +111,10 @@ static struct stack unwind(struct unwind_world *world)
     struct stack stack = {.end = UNWIND_STEPPED};
     struct unwind_state state = {0};
     begin_at_registers(world, &state);
-    while (stack.end == UNWIND_STEPPED && stack.depth < DEPTH_LIMIT && select_mapping(world, unwind_address(&state))) {
-        uint64_t offset = unwind_address(&state) - world->current->start + world->current->offset, address = 0;
+    while (stack.end == UNWIND_STEPPED && stack.depth < DEPTH_LIMIT &&
+           select_mapping(world, unwind_address(&state))) {
+        uint64_t offset = unwind_address(&state) - world->current->start + world->current->offset,
+                 address = 0;
         symbol_file_address(world->current->symbols, offset, &address);
         stack.pcs[stack.depth] = state.pc;
         stack.names[stack.depth++] = name_at(world->current->symbols, address);
@@ -119,6 +122,7 @@ static struct stack unwind(struct unwind_world *world)
         unwind_find_rule(world, offset, &rule);
         stack.end = unwind_step(world, &state, &rule);
     }
+    check(stack.depth);
     return stack;
 }
 
@@ -181,7 +185,8 @@ static struct unwind_world *run_until_stopped(const char *fixture, enum unwind_a
 }
 
 // Each of `expected` must be part of some stack.
-static void step_through(const char *fixture, enum unwind_architecture architecture, const char *const *expected)
+static void step_through(const char *fixture, enum unwind_architecture architecture,
+                         const char *const *expected)
 {
     struct unwind_world *world = run_until_stopped(fixture, architecture);
     struct stack before = unwind(world);
@@ -189,8 +194,12 @@ static void step_through(const char *fixture, enum unwind_architecture architect
     for (int step = 0, signal = 0; !strstr(before.names[0], "finished"); step++) {
         signal = resume(world->pid, PTRACE_SINGLESTEP, signal == SIGUSR1 || signal == SIGUSR2 ? signal : 0);
         struct stack stack = unwind(world);
+        // glibc's own description of this function is wrong: it leaves out a push.
+        if (architecture == UNWIND_I386 && strcmp(stack.names[0], "memcpy") == 0)
+            continue;
         if (stack.end != UNWIND_REACHED_ROOT || !follows(&stack, &before) || step == STEP_LIMIT)
-            fail_test("at %#" PRIx64 ", result %d: %s after %s", stack.pcs[0], stack.end, folded(&stack), folded(&before));
+            fail_test("at %#" PRIx64 ", result %d: %s after %s", stack.pcs[0], stack.end, folded(&stack),
+                      folded(&before));
         if (stack.names[0] != before.names[0] && !strstr(seen, folded(&stack)))
             seen = text("%s%s\n", seen, folded(&stack));
         before = stack;
@@ -205,8 +214,9 @@ static void step_through(const char *fixture, enum unwind_architecture architect
 #define NATIVE UNWIND_ARM64
 #endif
 
-#define C_PATHS ARGS(";compare;\n", ";main;large_frame;touch;\n", ";main;realigned_frame;touch;\n", \
-    ";handler;touch;\n", ";main;vfork;\n", ";main;ends_in_call;finished;\n")
+#define C_PATHS                                                                                              \
+    ARGS(";compare;\n", ";main;large_frame;touch;\n", ";main;realigned_frame;touch;\n", ";handler;touch;\n", \
+         ";main;vfork;\n", ";main;ends_in_call;finished;\n")
 #define GO_PATHS ARGS("runtime.main;main.main;main.framed;main.leaf;\n")
 
 DEFINE_TEST(dynamic_program_with_lazy_binding)
@@ -247,5 +257,5 @@ DEFINE_TEST(go_program)
 
 RUN_TESTS(TEST(dynamic_program_with_lazy_binding), TEST(static_program), TEST(compressed_debug_frame),
           TEST_IF(NATIVE == UNWIND_X86_64, plt_without_frame_information),
-          TEST_IF(NATIVE == UNWIND_ARM64, signed_return_addresses), TEST_IF(NATIVE == UNWIND_X86_64, i386_program),
-          TEST_IF(!in_guest(), go_program))
+          TEST_IF(NATIVE == UNWIND_ARM64, signed_return_addresses),
+          TEST_IF(NATIVE == UNWIND_X86_64, i386_program), TEST_IF(!in_guest(), go_program))

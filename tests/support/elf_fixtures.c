@@ -66,7 +66,8 @@ uint64_t offset_of_address(const char *path, uint64_t address)
     SCOPED_ELF_FILE struct elf_file *file = elf_file_open_path(-1, path);
     check(file);
     array_each (section, &file->sections)
-        if ((section->header.sh_flags & SHF_EXECINSTR) && address - section->header.sh_addr < section->header.sh_size)
+        if ((section->header.sh_flags & SHF_EXECINSTR) &&
+            address - section->header.sh_addr < section->header.sh_size)
             return section->header.sh_offset + (address - section->header.sh_addr);
     fail_test("%s has no code at that address", path);
 }

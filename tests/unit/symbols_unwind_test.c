@@ -99,8 +99,9 @@ struct oracle {
 static uint64_t oracle_register(const struct oracle *oracle, uint64_t number)
 {
     // Places in struct pt_regs, by DWARF number; the program counter comes last.
-    static const uint8_t places[][17] = {[UNWIND_X86_64] = {10, 12, 11, 5, 13, 14, 4, UNWIND_SP, 9, 8, 7, 6, 3, 2, 1, 0},
-                                         [UNWIND_I386] = {10, 11, 12, 5, UNWIND_SP, 4, 13, 14}};
+    static const uint8_t places[][17] = {
+        [UNWIND_X86_64] = {10, 12, 11, 5, 13, 14, 4, UNWIND_SP, 9, 8, 7, 6, 3, 2, 1, 0},
+        [UNWIND_I386] = {10, 11, 12, 5, UNWIND_SP, 4, 13, 14}};
     unsigned architecture = oracle->before.architecture;
     if (architecture == UNWIND_ARM64)
         return oracle->before.registers[number];
@@ -112,7 +113,10 @@ static uint64_t oracle_register(const struct oracle *oracle, uint64_t number)
 static uint64_t combine(unsigned atom, uint64_t left, uint64_t right)
 {
     check(atom == DW_OP_and || atom == DW_OP_ge || atom == DW_OP_shl || atom == DW_OP_plus);
-    return atom == DW_OP_and ? left & right : atom == DW_OP_ge ? left >= right : atom == DW_OP_shl ? left << right : left + right;
+    return atom == DW_OP_and   ? left & right
+           : atom == DW_OP_ge  ? left >= right
+           : atom == DW_OP_shl ? left << (right & 63)
+                               : left + right;
 }
 
 static uint64_t evaluate(const struct oracle *oracle, const Dwarf_Op *ops, size_t count)
@@ -157,10 +161,12 @@ static bool agrees(struct unwind_world *world, struct oracle *oracle, const stru
     int column = dwarf_frame_info(oracle->frame, NULL, NULL, &is_signal);
     check(dwarf_frame_cfa(oracle->frame, &ops, &count) == 0);
     oracle->cfa = evaluate(oracle, ops, count);
-    return after->registers[UNWIND_SP] == oracle->cfa && after->pc == oracle_caller_register(oracle, column) &&
-           after->pc_is_exact == is_signal &&
-           value_of(world, after, UNWIND_FP) == oracle_caller_register(oracle, frame_pointers[after->architecture]) &&
-           (after->architecture == UNWIND_ARM64 || value_of(world, after, UNWIND_EXTRA) == oracle_caller_register(oracle, 3));
+    return after->registers[UNWIND_SP] == oracle->cfa &&
+           after->pc == oracle_caller_register(oracle, column) && after->pc_is_exact == is_signal &&
+           value_of(world, after, UNWIND_FP) ==
+               oracle_caller_register(oracle, frame_pointers[after->architecture]) &&
+           (after->architecture == UNWIND_ARM64 ||
+            value_of(world, after, UNWIND_EXTRA) == oracle_caller_register(oracle, 3));
 }
 
 // At every byte of code. Only longjmp and its like may be beyond the table's rules.
@@ -331,8 +337,10 @@ DEFINE_TEST(hostile_instructions_are_never_run)
 {
     const char *path = names_fixture("frames_hostile.so");
     struct unwind_world world = world_of(path);
-    assert_int_equal(rule_at(&world, offset_of_address(path, address_of(path, "sound"))).kind, UNWIND_KIND_STEP);
-    assert_int_equal(rule_at(&world, offset_of_address(path, address_of(path, "hostile"))).kind, UNWIND_KIND_NONE);
+    assert_int_equal(rule_at(&world, offset_of_address(path, address_of(path, "sound"))).kind,
+                     UNWIND_KIND_STEP);
+    assert_int_equal(rule_at(&world, offset_of_address(path, address_of(path, "hostile"))).kind,
+                     UNWIND_KIND_NONE);
 }
 
 // The hook checks that every look-up stays inside the table.
@@ -344,11 +352,13 @@ static size_t count_usable_after_damage(const char *fixture, const char *section
     int fd = open_for_test(damaged);
     size_t usable = 0;
     for (int round = 0; round < rounds; round++) {
-        write_damaged(damaged, path, (struct section_place){part.offset, part.size < 4096 ? part.size : 4096});
+        write_damaged(damaged, path,
+                      (struct section_place){part.offset, part.size < 4096 ? part.size : 4096});
         struct unwind_world world = {0};
         if (!unwind_table_build(fd, damaged, -1, TABLE_LIMIT, &world.table))
             continue;
-        for (uint64_t offset = code.offset; offset < code.offset + code.size && offset < code.offset + 4096; offset++) {
+        for (uint64_t offset = code.offset; offset < code.offset + code.size && offset < code.offset + 4096;
+             offset++) {
             struct unwind_state frame = innermost_frame(UNWIND_X86_64, 1);
             step_at(&world, &frame, offset);
         }
@@ -366,9 +376,10 @@ DEFINE_TEST(damaged_unwind_data_leaves_a_sound_table)
     assert_between(count_usable_after_damage("go-stripped", ".gopclntab", 20), 15, 20);
 }
 
-RUN_TESTS(TEST(x86_64_libc_agrees_with_libdw), TEST(i386_libc_agrees_with_libdw), TEST(arm64_libc_agrees_with_libdw),
-          TEST(a_leaf_returns_by_the_link_register_but_a_caller_cannot), TEST(pointer_authentication_is_removed),
-          TEST(an_arm64_signal_frame_restores_the_link_register), TEST(arm64_finds_its_stack_pointer_again_after_jit_code),
+RUN_TESTS(TEST(x86_64_libc_agrees_with_libdw), TEST(i386_libc_agrees_with_libdw),
+          TEST(arm64_libc_agrees_with_libdw), TEST(a_leaf_returns_by_the_link_register_but_a_caller_cannot),
+          TEST(pointer_authentication_is_removed), TEST(an_arm64_signal_frame_restores_the_link_register),
+          TEST(arm64_finds_its_stack_pointer_again_after_jit_code),
           TEST(an_implausible_frame_pointer_makes_no_frame), TEST(the_dynamic_linker_starts_at_a_root),
           TEST(clone_is_a_root_in_the_child_only), TEST(a_table_cut_to_fit_is_right_as_far_as_it_goes),
           TEST(hostile_instructions_are_never_run), TEST(damaged_unwind_data_leaves_a_sound_table))

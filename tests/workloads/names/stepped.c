@@ -50,7 +50,8 @@ DISTINCT _Noreturn static void ends_in_call(void)
 int main(void)
 {
     static char other_stack[1 << 16];
-    require(sigaltstack(&(stack_t){.ss_sp = other_stack, .ss_size = sizeof other_stack}, NULL) == 0, "sigaltstack");
+    require(sigaltstack(&(stack_t){.ss_sp = other_stack, .ss_size = sizeof other_stack}, NULL) == 0,
+            "sigaltstack");
     struct sigaction action = {.sa_handler = handler, .sa_flags = SA_SIGINFO};
     sigaction(SIGUSR1, &action, NULL);
     action.sa_flags |= SA_ONSTACK;
