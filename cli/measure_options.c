@@ -1,11 +1,11 @@
 #include "cli/measure_options.h"
 
-#include <ctype.h>
-#include <pwd.h>
-
 #include "base/error.h"
 #include "cli/arguments.h"
 #include "loader/cpus.h"
+#include "loader/names.h"
+#include "loader/user.h"
+#include "loader/where.h"
 #include "profile/profile.h"
 
 enum {
@@ -18,6 +18,7 @@ enum {
     OPTION_UID,
     OPTION_CGROUP,
     OPTION_IDLE,
+    OPTION_WHERE,
     OPTION_PER_TASK,
     OPTION_SLICE,
 };
@@ -38,6 +39,10 @@ static const struct argp_option measure_options[] = {
     {"user", 'u', 0, 0, "Only user code", 0},
     {"kernel", 'k', 0, 0, "Only kernel code", 0},
     {"idle", OPTION_IDLE, 0, 0, "Keep the idle loop", 0},
+    {"where", OPTION_WHERE, "EXPR", 0,
+     "Only where this holds: 'comm == \"redis-server\" && cpu in (0, 2..3)'. Fields: pid tid uid comm cpu "
+     "cgroup ip addr weight user kernel",
+     0},
     {"verbose", 'v', 0, 0, "Print details, and the verifier's log if loading fails", -1},
     {0},
 };
@@ -55,11 +60,8 @@ static bool add_name(const char *option, name_list *names, size_t limit, const c
 static bool add_user(number_list *uids, const char *name)
 {
     uint64_t uid;
-    const struct passwd *user = isdigit((unsigned char)name[strspn(name, " ")]) ? NULL : getpwnam(name);
-    if (user)
-        uid = user->pw_uid;
-    else if (!parse_number("--uid", name, 0, UINT32_MAX - 1, &uid))
-        return fail_usage("--uid: no such user: '%s'; give a user's name or number", name);
+    if (!user_parse("--uid", name, &uid))
+        return false;
     if (uids->count == MAX_UIDS)
         return fail_usage("--uid may be given at most %d times; narrow the targets another way", MAX_UIDS);
     array_push(uids, (uint32_t)uid);
@@ -93,6 +95,8 @@ static error_t parse_measure_option(int key, char *argument, struct argp_state *
         return require(add_name("--comm", &targets->comms, MAX_COMMS, argument));
     case OPTION_CGROUP:
         return require(add_name("--cgroup", &targets->cgroups, MAX_CGROUPS, argument));
+    case OPTION_WHERE:
+        return require(where_add(&targets->where, argument));
     case OPTION_UID:
         return require(add_user(&targets->uids, argument));
     case 'a':
@@ -160,13 +164,6 @@ static error_t parse_sampling_option(int key, char *argument, struct argp_state 
 
 const struct argp sampling_options_parser = {.options = sampling_options, .parser = parse_sampling_option};
 
-static void free_strings(name_list *strings)
-{
-    array_each (string, strings)
-        free(*string);
-    array_free(strings);
-}
-
 void measure_options_free(struct measure_options *options)
 {
     struct target_options *targets = &options->sampler.targets;
@@ -174,8 +171,8 @@ void measure_options_free(struct measure_options *options)
     array_free(&targets->tids);
     array_free(&targets->cpus);
     array_free(&targets->uids);
-    free_strings(&targets->comms);
-    free_strings(&targets->cgroups);
-    free_strings(&targets->where.cgroups);
+    names_free(&targets->comms);
+    names_free(&targets->cgroups);
+    names_free(&targets->where.cgroups);
     event_list_free(&options->sampler.events);
 }

@@ -28,6 +28,8 @@ struct event {
     uint64_t period, frequency; // from period= or freq=; 0 if not given
     bool has_data_address;      // it can supply the keys addr and page
     bool has_data_source;       // it can supply the key mem, and a weight
+    unsigned precise;           // from :p or precise=
+    bool is_foreign;            // of a CPU model that this machine lacks
     char *probe_path;           // a uprobe's file, which its attr points to
 };
 
@@ -35,6 +37,9 @@ typedef ARRAY(struct event) event_list;
 
 // Appends the events of one -e argument.
 bool event_list_parse(event_list *events, const char *text);
+
+// The same, but it also takes events of CPU models that this machine lacks.
+bool event_list_parse_foreign(event_list *events, const char *text);
 
 // Appends cycles where the PMU can sample it, else cpu-clock.
 void event_list_add_default(event_list *events);

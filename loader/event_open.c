@@ -4,45 +4,113 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/cleanup.h"
 #include "base/error.h"
 #include "loader/object.h"
 
-static void explain(const struct event *event)
+static int open_exactly(const struct perf_event_attr *attr, pid_t tid, int cpu)
 {
-    switch (errno) {
-    case EACCES:
-    case EPERM:
+    return (int)syscall(SYS_perf_event_open, attr, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+static bool opens(struct perf_event_attr attr, pid_t tid, int cpu)
+{
+    SCOPED_FD int fd = open_exactly(&attr, tid, cpu);
+    return fd >= 0;
+}
+
+// The kernel says only "invalid", so find out which demand it cannot meet.
+static bool explain_by_asking_less(const struct event *event, struct perf_event_attr attr, pid_t tid, int cpu)
+{
+    attr.precise_ip = 0;
+    if (event->precise && opens(attr, tid, cpu))
+        return !fail("this PMU cannot take %s that precisely; give fewer p modifiers, or none", event->name);
+    bool samples = attr.sample_period != 0;
+    attr.sample_period = attr.sample_type = attr.freq = 0;
+    if (samples && opens(attr, tid, cpu))
+        return !fail("%s can be counted here, but not sampled as asked; use 'ktally stat', another rate, or "
+                     "-e cpu-clock",
+                     event->name);
+    bool has_levels = attr.exclude_user || attr.exclude_kernel;
+    attr.exclude_user = attr.exclude_kernel = 0;
+    if (has_levels && opens(attr, tid, cpu))
+        return !fail("the PMU of %s cannot tell user from kernel; drop :u, :k, -u or -k", event->name);
+    return false;
+}
+
+static void explain_refusal(const struct event *event, const struct perf_event_attr *attr, pid_t tid, int cpu)
+{
+    int error = errno;
+    if (event->kind == EVENT_HARDWARE && explain_by_asking_less(event, *attr, tid, cpu))
+        return;
+    errno = error;
+    if (event->kind == EVENT_BREAKPOINT)
+        fail("cannot set the breakpoint %s: %s", event->name,
+             error == ENOSPC ? "the CPU's debug registers are all taken; give fewer breakpoints"
+                             : "the CPU cannot watch that address, length and access; try :rw or :w");
+    else if (event->kind == EVENT_UPROBE)
+        fail("the kernel cannot probe %s: %m; try another function, or a copy of the file on a local disk",
+             event->name);
+    else if (error == ENOENT || error == ENODEV || error == EOPNOTSUPP)
+        fail("this machine cannot measure the event %s (virtual machines often have no PMU); try -e "
+             "cpu-clock, or see 'ktally list'",
+             event->name);
+    else
+        fail("the kernel refused the event %s: %m; try it without modifiers, or with another rate",
+             event->name);
+}
+
+static void explain(const struct event *event, const struct perf_event_attr *attr, pid_t tid, int cpu)
+{
+    if (errno == EACCES || errno == EPERM)
         fail("not permitted to open the event %s; run ktally with sudo, or set kernel.perf_event_paranoid to "
              "2",
              event->name);
-        break;
-    case EMFILE:
-    case ENFILE:
-    case ENOMEM:
+    else if (errno == EMFILE || errno == ENFILE || errno == ENOMEM)
         object_fail("open the events");
-        break;
-    case ENOENT:
-    case ENODEV:
-    case EOPNOTSUPP:
-        fail("this machine cannot sample the event %s (virtual machines often have no PMU); try -e cpu-clock",
-             event->name);
-        break;
-    default:
-        fail("the kernel refused the event %s: %m; try it without modifiers, or with another rate",
-             event->name);
-    }
+    else
+        explain_refusal(event, attr, tid, cpu);
 }
 
 int event_open(const struct event *event, struct perf_event_attr *attr, pid_t tid, int cpu)
 {
     attr->size = sizeof *attr;
-    int fd = (int)syscall(SYS_perf_event_open, attr, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+    int fd = open_exactly(attr, tid, cpu);
+    // Arm's drivers before Linux 6.6 refuse a core type in a generic event, and go by the CPU instead.
+    bool is_generic = attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE;
+    if (fd < 0 && errno == ENOENT && cpu >= 0 && is_generic && attr->config > PERF_HW_EVENT_MASK) {
+        attr->config &= PERF_HW_EVENT_MASK;
+        fd = open_exactly(attr, tid, cpu);
+    }
     if (fd < 0) {
         int error = errno;
-        explain(event);
+        explain(event, attr, tid, cpu);
         errno = error;
     }
     return fd;
+}
+
+static bool can_open(const struct event *event, uint64_t period)
+{
+    const struct event_encoding *encoding = event->encodings.items;
+    struct perf_event_attr attr = encoding->attr;
+    attr.disabled = 1;
+    attr.sample_period = period;
+    // Others than root may still measure their own user code.
+    attr.exclude_kernel |= geteuid() != 0;
+    int cpu = encoding->cpus.count ? (int)encoding->cpus.items[0] : -1;
+    SCOPED_FD int fd = event_open(event, &attr, cpu < 0 ? 0 : -1, cpu);
+    return fd >= 0;
+}
+
+bool event_can_count(const struct event *event)
+{
+    return can_open(event, 0);
+}
+
+bool event_can_sample(const struct event *event)
+{
+    return can_open(event, 1000000000);
 }
 
 const struct event_encoding *event_encoding_on(const struct event *event, unsigned cpu)

@@ -9,3 +9,7 @@ int event_open(const struct event *event, struct perf_event_attr *attr, pid_t ti
 
 // The encoding for the PMU that this CPU has, or NULL if the event cannot count there.
 const struct event_encoding *event_encoding_on(const struct event *event, unsigned cpu);
+
+// Whether the kernel lets this process count the event, or sample it. A failure leaves a message.
+bool event_can_count(const struct event *event);
+bool event_can_sample(const struct event *event);
