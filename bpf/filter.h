@@ -86,9 +86,9 @@ static __always_inline __u64 where_number(const struct sample *sample, enum wher
     case WHERE_IP:
         return sample->ip;
     case WHERE_ADDR:
-        return sample->address;
+        return sample->memory.address;
     case WHERE_WEIGHT:
-        return sample->latency;
+        return sample->memory.latency;
     default:
         return sample->in_kernel;
     }

@@ -20,7 +20,7 @@ static __always_inline __u64 write_fields(struct lane *lane, const struct sample
     row[ROW_COUNT] = 1;
     row[ROW_WEIGHT] = sample->period;
     if (wants(FIELD_LATENCY))
-        row[ROW_LATENCY] = sample->latency;
+        row[ROW_LATENCY] = sample->memory.latency;
     __u64 words = head_index() + 1;
     if (wants(FIELD_PID | FIELD_TID))
         row[words++] = (wants(FIELD_PID) ? (__u64)task_pid(sample->task) << 32 : 0) |
@@ -38,9 +38,9 @@ static __always_inline __u64 write_fields(struct lane *lane, const struct sample
     if (wants(FIELD_TIME))
         row[words++] = (bpf_ktime_get_ns() - first_slice_ns) / settings.slice_ns;
     if (wants(FIELD_ADDRESS))
-        row[words++] = sample->address & settings.address_mask;
+        row[words++] = sample->memory.address & settings.address_mask;
     if (wants(FIELD_MEM))
-        row[words++] = sample->data_source;
+        row[words++] = sample->memory.data_source;
     return words;
 }
 

@@ -28,10 +28,15 @@ struct symbol_query symbol_query;
 SEC("syscall")
 int name_kernel_address(void *context __attribute__((unused)))
 {
-    static const char format[] = "%pS", text_start[] = "_stext";
+    static const char format[] = "%pS", text[] = "_stext", entry[] = "__entry_text_start",
+                      entry_end[] = "__entry_text_end";
     __u64 address = symbol_query.address;
-    if (symbol_query.wants_text_start)
-        bpf_kallsyms_lookup_name(text_start, sizeof text_start, 0, &symbol_query.text_start);
+    if (symbol_query.wants_layout)
+        bpf_kallsyms_lookup_name(text, sizeof text, 0, &symbol_query.text_start);
+    if (symbol_query.wants_layout && settings.code_detail == CODE_STACK) {
+        bpf_kallsyms_lookup_name(entry, sizeof entry, 0, &symbol_query.entry_start);
+        bpf_kallsyms_lookup_name(entry_end, sizeof entry_end, 0, &symbol_query.entry_end);
+    }
     bpf_snprintf(symbol_query.symbol, sizeof symbol_query.symbol, format, &address, sizeof address);
     return 0;
 }

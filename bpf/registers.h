@@ -3,6 +3,7 @@
 #pragma once
 
 #include "bpf/kernel.h"
+#include "maps/unwind.h"
 
 #if defined(KTALLY_ARCH_x86_64)
 
@@ -17,6 +18,22 @@ static __always_inline bool registers_in_user_mode(const struct registers *regis
     return cs & 3;
 }
 
+enum {
+    GENERAL_REGISTERS = UNWIND_X86_REGISTERS
+};
+
+static __always_inline enum unwind_architecture registers_architecture(const struct registers *registers)
+{
+    const __u16 user_32_bit_code = 0x23;
+    return (__u16)registers->cs == user_32_bit_code ? UNWIND_I386 : UNWIND_X86_64;
+}
+
+static __always_inline bool registers_can_be_unwound(const struct registers *registers
+                                                     __attribute__((unused)))
+{
+    return true;
+}
+
 #elif defined(KTALLY_ARCH_aarch64)
 
 struct registers {
@@ -28,6 +45,23 @@ static __always_inline bool registers_in_user_mode(const struct registers *regis
     __u64 pstate = registers->pstate;
     OPAQUE(pstate);
     return (pstate & 0xf) == 0;
+}
+
+enum {
+    GENERAL_REGISTERS = 31
+};
+
+static __always_inline enum unwind_architecture registers_architecture(const struct registers *registers
+                                                                       __attribute__((unused)))
+{
+    return UNWIND_ARM64;
+}
+
+// 32-bit Arm has no one layout for frame records.
+static __always_inline bool registers_can_be_unwound(const struct registers *registers)
+{
+    const __u64 in_32_bit_mode = 0x10;
+    return !(registers->pstate & in_32_bit_mode);
 }
 
 #else

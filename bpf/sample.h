@@ -2,12 +2,14 @@
 #pragma once
 
 #include "bpf/registers.h"
+#include "bpf/sample_data.h"
 
 struct sample {
     struct task_struct *task;
+
     __u64 ip, sp;
     __u64 period;
-    __u64 address, latency, data_source; // 0 unless they are asked for and the event has them
+    struct memory_access memory; // 0 unless it is asked for and the event has it
     __u64 event;
     __u64 in_kernel;
 };

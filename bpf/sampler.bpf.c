@@ -1,32 +1,52 @@
 // A sample's path through the kernel: claim a lane, filter, build the row, count it.
+#include "bpf/branches.h"
 #include "bpf/filter.h"
 #include "bpf/key.h"
 #include "bpf/locate.h"
 #include "bpf/queries.h"
+#include "bpf/send_stack.h"
 
 // The kernel offers the tracing helpers only to programs under a GPL-compatible licence.
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
 
-static __always_inline enum drop_reason count_sample(void *context __attribute__((unused)), struct lane *lane,
+static __always_inline __u64 leaf_frame(struct lane *lane, const struct sample *sample)
+{
+    if (frame_in_kernel(sample->ip))
+        return sample->ip;
+    enter_address_space(lane, sample->task);
+    __u64 frame = locate(lane, sample->ip);
+    return settings.code_detail == CODE_MODULE ? frame & ~POSITION_MASK : frame;
+}
+
+static __always_inline enum drop_reason count_sample(void *context, __u32 lane_index, struct lane *lane,
                                                      struct table *table, const struct sample *sample)
 {
+    struct event_counters *counters = &table->events[sample->event];
     __u64 words = write_fields(lane, sample);
     if (!words)
         return DROP_FILES;
-    if (settings.code_detail != CODE_NONE) {
-        __u64 frame = sample->ip;
-        if (!frame_in_kernel(frame)) {
-            enter_address_space(lane, sample->task);
-            frame = locate(lane, sample->ip);
-            if (!frame)
-                return DROP_FILES;
-            if (settings.code_detail == CODE_MODULE)
-                frame &= ~POSITION_MASK;
+    if (settings.code_detail == CODE_STACK) {
+        struct unwind_world *world = array_item(&unwind_worlds, lane_index);
+        if (!world || !append_stack(context, lane, world, sample, words))
+            return DROP_FILES;
+        write_head(lane, sample, world->words, world->truncation);
+        if (world->truncation == TRUNCATED_NOT_READY && send_stack(lane, world)) {
+            counters->sent++;
+            return DROP_NONE;
         }
-        lane->row.words[words++] = frame;
+        return count_row(table, counters, &lane->row, world->words);
+    }
+    if (settings.code_detail != CODE_NONE && !(lane->row.words[words++] = leaf_frame(lane, sample)))
+        return DROP_FILES;
+    if (settings.code_detail == CODE_BRANCHES) {
+        struct unwind_world *world = array_item(&unwind_worlds, lane_index);
+        if (!world)
+            return DROP_FILES;
+        append_branches(context, lane, world, words);
+        words = world->words;
     }
     write_head(lane, sample, words, TRUNCATED_NOT);
-    return count_row(table, &table->events[sample->event], &lane->row, words);
+    return count_row(table, counters, &lane->row, words);
 }
 
 static __always_inline bool is_due(struct lane *lane, const struct sample *sample)
@@ -52,7 +72,7 @@ static __always_inline void take_sample_in_lane(void *context, __u32 lane_index,
     const volatile struct event_settings *event = &settings.events[sample->event];
     __u64 reason = filter_sample(sample, event->takes_user, event->takes_kernel);
     if (reason == DROP_NONE)
-        reason = count_sample(context, lane, table, sample);
+        reason = count_sample(context, lane_index, lane, table, sample);
     if (reason < DROP_REASON_COUNT)
         counters->dropped[reason]++;
 }
@@ -92,27 +112,6 @@ static __always_inline void take_sample(void *context, const struct sample *samp
     release_lane(lane);
 }
 
-enum {
-    SAMPLE_ADDR = 1 << 3,
-    SAMPLE_WEIGHT = 1 << 14 | 1 << 24,
-    SAMPLE_DATA_SOURCE = 1 << 15
-};
-
-// These members hold garbage unless the event has flagged them.
-static __always_inline void read_sample_data(void *context, struct sample *sample)
-{
-    struct overflow_pointers pointers;
-    bpf_probe_read_kernel(&pointers, sizeof pointers, context);
-    struct perf_sample_data *data = pointers.data;
-    __u64 flags = BPF_CORE_READ(data, sample_flags);
-    if (flags & SAMPLE_ADDR)
-        sample->address = BPF_CORE_READ(data, addr);
-    if (flags & SAMPLE_WEIGHT)
-        sample->latency = (__u32)BPF_CORE_READ(data, weight.full);
-    if (flags & SAMPLE_DATA_SOURCE)
-        sample->data_source = BPF_CORE_READ(data, data_src.val);
-}
-
 static __noinline int on_overflow(struct overflow_context *context, __u64 event)
 {
     struct sample sample = {
@@ -123,8 +122,10 @@ static __noinline int on_overflow(struct overflow_context *context, __u64 event)
         .event = event,
         .in_kernel = !registers_in_user_mode(&context->registers),
     };
-    if (settings.reads_sample_data)
-        read_sample_data(context, &sample);
+    if (settings.reads_sample_data) {
+        struct overflow_pointers *pointers = (void *)context;
+        sample.memory = read_memory_access(BPF_PROBE_READ(pointers, data));
+    }
     take_sample(context, &sample);
     return 0;
 }
@@ -137,6 +138,7 @@ static __noinline int on_probe(void *context, __u64 event, bool is_tracepoint)
         bpf_probe_read_kernel(&registers, sizeof(void *), context);
     struct sample sample = {
         .task = bpf_get_current_task_btf(),
+
         .period = settings.events[event].probe_period,
         .event = event,
     };

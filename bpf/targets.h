@@ -34,7 +34,7 @@ static __always_inline void set_target_marks(__u32 id, __u64 marks)
 static __always_inline bool is_target(struct task_struct *task)
 {
     if (!filter.has_processes && !filter.has_threads)
-        return true;
+        return !filter.excludes_self || (__u32)task->tgid != own_global_pid;
     return (filter.has_processes && target_marks(task->tgid) & TARGET_PROCESS) ||
            (filter.has_threads && target_marks(task->pid) & TARGET_THREAD);
 }

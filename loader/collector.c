@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "loader/counters.h"
+#include "loader/late_stack.h"
 #include "loader/object.h"
 #include "loader/skeleton.h"
 #include "maps/drain.h"
@@ -12,10 +13,16 @@
 // Short enough to name kernel code before it is unloaded and to notice a CPU coming back.
 #define DRAIN_INTERVAL_NS (500 * NS_PER_MS)
 
+// Copies of stacks wait in memory while a table is being built.
+enum {
+    MOST_WAITING_STACK_BYTES = 24 << 20
+};
+
 struct collector {
     struct plan *plan;
     struct sampler_bpf *bpf;
     struct worker *worker;
+    struct unwind_store *unwind_store; // the worker's
     pthread_t thread;
     bool is_running;
     int stop_fd;
@@ -28,6 +35,7 @@ struct collector {
     struct registry *registry;
     struct snapshot *snapshot;
     bool drain_is_wanted;
+    size_t waiting_stack_bytes;
     size_t spilled_rows_left;    // of this turn's
     uint64_t realtime_offset_ns; // from the monotonic clock to the epoch
     uint64_t snapshot_began_ns, stopped_ns;
@@ -52,12 +60,56 @@ static void read_table_row(void *context, const __u64 *words)
     snapshot_add_row(collector->snapshot, &row);
 }
 
-static int read_spilled_row(void *context, void *words, size_t size __attribute__((unused)))
+struct unwind_job {
+    struct collector *collector;
+    struct snapshot *snapshot;
+    struct late_stack *stack;
+};
+
+static void unwind_late_stack(void *argument)
+{
+    SCOPED_MEMORY struct unwind_job *job = argument;
+    late_stack_unwind(job->stack, job->collector->unwind_store);
+    pthread_mutex_lock(&job->collector->lock);
+    job->collector->waiting_stack_bytes -= late_stack_size(job->stack);
+    late_stack_count(job->stack, job->snapshot);
+    pthread_mutex_unlock(&job->collector->lock);
+}
+
+static void queue_late_stack(struct collector *collector, struct late_stack *stack)
+{
+    struct unwind_job *job = allocate(1, sizeof *job);
+    *job = (struct unwind_job){collector, collector->snapshot, stack};
+    collector->waiting_stack_bytes += late_stack_size(stack);
+    worker_submit(collector->worker, unwind_late_stack, job);
+}
+
+static void publish_unwinding(void *context, struct source *source)
 {
     struct collector *collector = context;
+    pthread_mutex_lock(&collector->lock);
+    registry_publish_unwinding(collector->registry, source);
+    drain_wait_for_lanes(&collector->drain);
+    pthread_mutex_unlock(&collector->lock);
+}
+
+static void prune_unwind_tables(void *store)
+{
+    unwind_store_prune(store);
+}
+
+static int read_spilled_row(void *context, void *record, size_t size __attribute__((unused)))
+{
+    struct collector *collector = context;
+    const struct stack_copy *copy = *(const __u64 *)record == 0 ? record : NULL;
     struct snapshot_row row;
-    snapshot_translate_row(collector->snapshot, collector->registry, collector->kernel_names, words, &row);
-    snapshot_add_sent_row(collector->snapshot, &row);
+    snapshot_translate_row(collector->snapshot, collector->registry, collector->kernel_names,
+                           copy ? copy->row.words : record, &row);
+    if (copy && row.truncation == TRUNCATED_NOT_READY &&
+        collector->waiting_stack_bytes < MOST_WAITING_STACK_BYTES)
+        queue_late_stack(collector, late_stack_new(copy, &row, collector->registry));
+    else
+        snapshot_add_sent_row(collector->snapshot, &row);
     // libbpf reads until the ring is empty, which under a flood is never.
     return --collector->spilled_rows_left ? 0 : -EAGAIN;
 }
@@ -102,6 +154,8 @@ static void drain(struct collector *collector)
     counters_report(collector->counters, collector->snapshot->totals);
     if (registry_sweep(collector->registry))
         drain_empty_caches(&collector->drain);
+    if (collector->unwind_store)
+        worker_submit(collector->worker, prune_unwind_tables, collector->unwind_store);
 }
 
 static void *collect(void *argument)
@@ -138,6 +192,8 @@ static bool open_parts(struct collector *collector, const int *program_fds, cons
         !(collector->spill =
               ring_buffer__new(bpf_map__fd(bpf->maps.spill), read_spilled_row, collector, NULL)))
         return object_fail("open the ring buffers");
+    if (options->with_stacks)
+        collector->unwind_store = unwind_store_new(bpf->maps.unwind_tables, publish_unwinding, collector);
     collector->kernel_names = kernel_names_new(bpf, read_sideband, collector);
     return shared_array_map(&collector->drain.lanes, bpf->maps.lanes) &&
            shared_array_map(&collector->drain.tables, bpf->maps.tables) &&
@@ -167,6 +223,7 @@ void collector_free(struct collector *collector)
         return;
     collector_stop(collector);
     worker_free(collector->worker);
+    unwind_store_free(collector->unwind_store);
     snapshot_free(collector->snapshot);
     counters_free(collector->counters);
     registry_free(collector->registry);

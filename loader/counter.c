@@ -22,6 +22,8 @@ static struct perf_event_attr sampling_attr(const struct plan *plan, const struc
     attr.wakeup_events = 1;
     if (attr.precise_ip && plan->settings.code_detail == CODE_STACK)
         attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
+    if (attr.sample_type & PERF_SAMPLE_BRANCH_STACK)
+        attr.branch_sample_type = PERF_SAMPLE_BRANCH_ANY;
     // Only a PMU gains by leaving a level out. For the rest BPF filters, and accounts for it.
     if (event->event->kind != EVENT_HARDWARE)
         attr.exclude_user = attr.exclude_kernel = 0;

@@ -28,7 +28,7 @@ struct kernel_names {
     void *context;
     // Since the tables being read were swapped in, and since they were swapped out.
     struct changes since_swap_in, since_swap_out;
-    bool knows_text_start;
+    bool knows_layout;
     struct interner modules;
     ARRAY(uint64_t) module_bases;
 };
@@ -92,12 +92,12 @@ static struct kernel_symbol look_up(struct kernel_names *names, uint64_t address
 {
     struct symbol_query *query = &names->bpf->bss->symbol_query;
     query->address = address;
-    query->wants_text_start = !names->knows_text_start;
+    query->wants_layout = !names->knows_layout;
     struct kernel_symbol symbol = {.module = "kernel"};
     char *plus = object_run(names->bpf->progs.name_kernel_address) ? strrchr(query->symbol, '+') : NULL;
     if (!plus)
         return symbol;
-    names->knows_text_start = true;
+    names->knows_layout = true;
     char *rest;
     uint64_t offset = strtoull(plus + 1, &rest, 16), size = strtoull(rest + 1, &rest, 16);
     if (offset >= size)
@@ -109,6 +109,11 @@ static struct kernel_symbol look_up(struct kernel_names *names, uint64_t address
     return symbol;
 }
 
+static bool starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
 // bpf_prog_TAG_name, bpf_trampoline_KEY. The kernel's own bpf_prog_put and the like have no number.
 static bool is_generated(const char *name)
 {
@@ -116,10 +121,9 @@ static bool is_generated(const char *name)
         TAG_DIGITS = 16
     };
     static const char program[] = "bpf_prog_", trampoline[] = "bpf_trampoline_";
-    if (strncmp(name, program, strlen(program)) == 0)
+    if (starts_with(name, program))
         return strspn(name + strlen(program), "0123456789abcdef") == TAG_DIGITS;
-    return strncmp(name, trampoline, strlen(trampoline)) == 0 &&
-           strspn(name + strlen(trampoline), "0123456789");
+    return starts_with(name, trampoline) && strspn(name + strlen(trampoline), "0123456789");
 }
 
 static bool may_have_changed(struct kernel_names *names, uint64_t address, bool in_module)
@@ -170,4 +174,25 @@ uint32_t kernel_names_locate(struct kernel_names *names, struct profile *profile
         line.function = profile_add_function(profile, function);
     }
     return profile_add_location(profile, module_id, address - base, &line, symbol.name[0] != '\0');
+}
+
+static const char *function_name(const struct profile *profile, uint32_t location)
+{
+    size_t count;
+    const struct line *lines = profile_lines(profile, profile_location(profile, location)->lines, &count);
+    return count ? profile_string(profile, profile_function(profile, lines->function)->name) : "";
+}
+
+bool kernel_names_is_interrupt_entry(const struct profile *profile, uint32_t location)
+{
+    const char *name = function_name(profile, location);
+    return starts_with(name, "asm_") || (starts_with(name, "el1h_64_") && !strstr(name, "_handler"));
+}
+
+bool kernel_names_is_entry_from_user(const struct kernel_names *names, const struct profile *profile,
+                                     uint64_t address, uint32_t location)
+{
+    const struct symbol_query *layout = &names->bpf->bss->symbol_query;
+    return !layout->entry_end || (address >= layout->entry_start && address <= layout->entry_end) ||
+           starts_with(function_name(profile, location), "ret_from_fork");
 }

@@ -23,3 +23,10 @@ void kernel_names_begin_drain(struct kernel_names *names);
 // Adds the address's location. `is_lasting` says whether it will always mean the same code.
 uint32_t kernel_names_locate(struct kernel_names *names, struct profile *profile, uint64_t address,
                              bool *is_lasting);
+
+// The frame after such a one was interrupted, so its address is exact and not a return address.
+bool kernel_names_is_interrupt_entry(const struct profile *profile, uint32_t location);
+
+// The kernel does not say when its unwinder gave up. A whole stack ends where user code came in.
+bool kernel_names_is_entry_from_user(const struct kernel_names *names, const struct profile *profile,
+                                     uint64_t address, uint32_t location);

@@ -1,6 +1,7 @@
 #include "loader/naming.h"
 
 #include "symbols/demangle.h"
+#include "symbols/source_lines.h"
 
 // The state for naming the sites of one source.
 struct namer {
@@ -8,7 +9,8 @@ struct namer {
     struct source *source;
     uint32_t module;
     bool names_addresses;
-    struct symbol last_symbol; // sites come in order, so most are in the same function as the last
+    struct source_lines *lines; // NULL if they are not wanted or not known
+    struct symbol last_symbol;  // sites come in order, so most are in the same function as the last
     uint32_t last_function;
 };
 
@@ -27,19 +29,45 @@ static uint32_t add_module(struct profile *profile, const struct source *source)
     return profile_add_module(profile, module);
 }
 
-static uint32_t add_function(struct namer *namer, struct symbol symbol)
+static uint32_t add_function(struct namer *namer, const char *system_name, uint64_t start, bool inlined)
+{
+    struct function function = {.start = start, .module = namer->module, .inlined = inlined};
+    if (system_name) {
+        SCOPED_MEMORY char *name = demangle(system_name);
+        function.name = profile_add_string(namer->profile, name);
+        function.system_name = profile_add_string(namer->profile, system_name);
+    }
+    return profile_add_function(namer->profile, function);
+}
+
+static uint32_t add_symbol(struct namer *namer, struct symbol symbol)
 {
     const struct symbol *last = &namer->last_symbol;
-    if (last->size && symbol.name == last->name && symbol.start == last->start)
-        return namer->last_function;
-    struct function function = {.start = symbol.start, .module = namer->module};
-    if (symbol.name) {
-        SCOPED_MEMORY char *name = demangle(symbol.name);
-        function.name = profile_add_string(namer->profile, name);
-        function.system_name = profile_add_string(namer->profile, symbol.name);
-    }
+    if (!last->size || symbol.name != last->name || symbol.start != last->start)
+        namer->last_function = add_function(namer, symbol.name, symbol.start, false);
     namer->last_symbol = symbol;
-    return namer->last_function = profile_add_function(namer->profile, function);
+    return namer->last_function;
+}
+
+// The outermost function is the symbol's, so that names agree with and without lines.
+static uint32_t add_with_lines(struct namer *namer, uint64_t address, uint32_t outermost)
+{
+    size_t count = 0;
+    const struct source_frame *frames =
+        namer->lines ? source_lines_find(namer->lines, address, &count) : NULL;
+    if (!count)
+        return profile_add_location(namer->profile, namer->module, address,
+                                    &(struct line){.function = outermost}, outermost != NO_FUNCTION);
+    SCOPED_MEMORY struct line *lines = allocate(count, sizeof *lines);
+    for (size_t i = 0; i < count; i++) {
+        const char *inlined = frames[i].function;
+        lines[i].function = i == count - 1 ? outermost
+                            : inlined      ? add_function(namer, inlined, 0, true)
+                                           : NO_FUNCTION;
+        lines[i].file = profile_add_string(namer->profile, frames[i].file ?: "");
+        lines[i].number = frames[i].line;
+    }
+    return profile_add_location(namer->profile, namer->module, address, lines, count);
 }
 
 // Where a file could not be read, its offsets stand in for its addresses.
@@ -49,12 +77,21 @@ static uint32_t add_location(struct namer *namer, uint64_t position)
         return profile_add_location(namer->profile, namer->module, 0, NULL, 0);
     struct source *source = namer->source;
     uint64_t address = position;
+    if (source->symbols && !symbol_file_address(source->symbols, position, &address))
+        return profile_add_location(namer->profile, namer->module, position, NULL, 0);
     struct symbol symbol;
-    bool found = source->symbols ? symbol_file_address(source->symbols, position, &address) &&
-                                       symbol_file_find(source->symbols, address, &symbol)
+    bool found = source->symbols ? symbol_file_find(source->symbols, address, &symbol)
                                  : source->jit_map && jit_map_find(source->jit_map, address, &symbol);
-    struct line line = {.function = found ? add_function(namer, symbol) : NO_FUNCTION};
-    return profile_add_location(namer->profile, namer->module, address, &line, found);
+    return add_with_lines(namer, address, found ? add_symbol(namer, symbol) : NO_FUNCTION);
+}
+
+static struct source_lines *open_lines(const struct source *source)
+{
+    if (!source->symbols || !source_is_unchanged(source))
+        return NULL;
+    SCOPED_SOURCE_LINES struct source_lines *lines =
+        source_lines_open(source->fd, source->path, source->root_fd);
+    return source_is_unchanged(source) ? TAKE(lines) : NULL;
 }
 
 static const struct code_site *site_at(const struct snapshot *snapshot, uint32_t id)
@@ -68,7 +105,10 @@ static void name_source(const struct snapshot *snapshot, const uint32_t *ids, si
     struct source *source = site_at(snapshot, ids[0])->source;
     pthread_mutex_lock(&source->lock);
     source_refresh_jit_map(source);
+    SCOPED_SOURCE_LINES struct source_lines *lines =
+        snapshot->plan->options->with_lines ? open_lines(source) : NULL;
     struct namer namer = {
+        .lines = lines,
         .profile = snapshot->profile,
         .source = source,
         .module = add_module(snapshot->profile, source),

@@ -1,6 +1,7 @@
 #include "loader/plan.h"
 
 #include <inttypes.h>
+#include <sys/param.h>
 
 #include "base/clock.h"
 #include "base/error.h"
@@ -58,10 +59,15 @@ void event_plan_set_frequency(struct event_plan *plan, uint64_t frequency)
         plan->frequency = is_round && frequency >= 50 ? NS_PER_SECOND / period_ns : frequency;
 }
 
+static uint64_t kernel_setting(const char *name, uint64_t usual)
+{
+    SCOPED_MEMORY char *text = small_file_read("/proc/sys/kernel/%s", name);
+    return text ? strtoull(text, NULL, 10) : usual;
+}
+
 static bool check_frequency(uint64_t frequency)
 {
-    SCOPED_MEMORY char *text = small_file_read("/proc/sys/kernel/perf_event_max_sample_rate");
-    uint64_t limit = text ? strtoull(text, NULL, 10) : NS_PER_SECOND / SHORTEST_CLOCK_PERIOD_NS;
+    uint64_t limit = kernel_setting("perf_event_max_sample_rate", NS_PER_SECOND / SHORTEST_CLOCK_PERIOD_NS);
     if (frequency <= limit)
         return true;
     return fail_usage("%" PRIu64 " Hz is above the kernel's limit of %" PRIu64
@@ -119,6 +125,13 @@ static bool plan_event(struct event_plan *plan, const struct event *event,
                               event->name);
         plan->sample_type |= PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_WEIGHT;
     }
+    if (options->with_branches) {
+        if (event->kind != EVENT_HARDWARE || options->with_stacks)
+            return fail_usage(
+                "%s cannot supply branch records here; use a hardware event, such as cycles, without -g",
+                event->name);
+        plan->sample_type |= PERF_SAMPLE_BRANCH_STACK;
+    }
     return plan_rate(plan, options);
 }
 
@@ -148,6 +161,8 @@ static enum code_detail code_detail(const struct sampler_options *options)
 {
     if (options->with_stacks)
         return CODE_STACK;
+    if (options->with_branches)
+        return CODE_BRANCHES;
     if (options->keys & CODE_KEYS & ~KEY_BIT(KEY_MODULE))
         return CODE_ADDRESS;
     return has_key(options, KEY_MODULE) ? CODE_MODULE : CODE_NONE;
@@ -164,6 +179,7 @@ static void plan_settings(struct plan *plan)
         .streams = options->streams,
         .lanes_per_cpu = 1,
         .page_shift = __builtin_ctzll(page_size),
+        .kernel_frames = MIN(kernel_setting("perf_event_max_stack", PERF_MAX_STACK_DEPTH), MAX_FRAMES / 2),
         .address_mask = has_key(options, KEY_ADDR) ? UINT64_MAX : ~(page_size - 1),
         .slice_ns = options->slice_ns ?: NS_PER_SECOND,
     };

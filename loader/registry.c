@@ -127,10 +127,15 @@ void registry_add(struct registry *registry, const struct notice *notice)
     source->last_used_ns = registry->now_ns;
     registry->sources[notice->source] = source;
     array_push(&registry->live, notice->source);
-    if (source->was_opened)
+    if (source->was_opened) {
+        registry_publish_unwinding(registry, source);
         return;
+    }
     source->attempts_to_open++;
     source->was_opened = source_open(source, notice, registry->bpf);
+    // An earlier attempt may have left it marked as impossible to unwind.
+    if (source->was_opened)
+        source->unwinding = initial_unwinding(source->identity.kind);
     if (source->identity.kind == SOURCE_JIT) {
         stop_reading_superseded_jit_maps(registry, source);
         worker_submit(registry->worker, refresh_jit_map, source_hold(source));
@@ -148,6 +153,14 @@ struct source *registry_use(struct registry *registry, uint32_t number)
     struct source *source = registry->sources[number];
     source->last_used_ns = registry->now_ns;
     return source;
+}
+
+void registry_publish_unwinding(struct registry *registry, const struct source *source)
+{
+    for (uint32_t near = source->first_slot - SOURCE_WAYS; near != source->first_slot + SOURCE_WAYS; near++)
+        if (registry->sources[near % SOURCE_SLOTS] == source)
+            __atomic_store_n(&table(registry)->slots[near % SOURCE_SLOTS].unwinding, source->unwinding,
+                             __ATOMIC_SEQ_CST);
 }
 
 bool registry_is_crowded(const struct registry *registry)
@@ -176,7 +189,8 @@ static bool should_withdraw(struct registry *registry, struct source *source)
     if (registry_is_crowded(registry))
         return true;
     // While a snapshot holds the source, reading it again would only double the memory.
-    return source->references == 1 && registry->now_ns - source->last_used_ns > UNUSED_FOR_NS;
+    unsigned own_references = 1 + (source->unwinding >= UNWINDING_FIRST_TABLE);
+    return source->references == own_references && registry->now_ns - source->last_used_ns > UNUSED_FOR_NS;
 }
 
 bool registry_sweep(struct registry *registry)

@@ -19,6 +19,9 @@ void registry_add(struct registry *registry, const struct notice *notice);
 // The source that a row names.
 struct source *registry_use(struct registry *registry, uint32_t number);
 
+// Passes the source's `unwinding` on to BPF.
+void registry_publish_unwinding(struct registry *registry, const struct source *source);
+
 // True when so many numbers are taken that a sweep should not wait.
 bool registry_is_crowded(const struct registry *registry);
 

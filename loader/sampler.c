@@ -22,13 +22,19 @@ static struct bpf_program *event_program(const struct sampler *sampler, unsigned
     return bpf_object__find_program_by_name(sampler->bpf->obj, name);
 }
 
-static void size_maps(struct sampler_bpf *bpf, const struct settings *settings)
+static void size_maps(struct sampler_bpf *bpf, const struct plan *plan)
 {
+    const struct settings *settings = &plan->settings;
     bpf_map__set_max_entries(bpf->maps.lanes, settings->query_lane + 1);
     bpf_map__set_max_entries(bpf->maps.tables, settings->query_lane * 2);
     bpf_map__set_value_size(bpf->maps.tables, settings_table_bytes(settings));
     bpf_map__set_max_entries(bpf->maps.notices, NOTICE_RING_BYTES);
     bpf_map__set_max_entries(bpf->maps.spill, settings->spill_bytes);
+    if (settings->code_detail > CODE_ADDRESS)
+        bpf_map__set_max_entries(bpf->maps.unwind_worlds, settings->query_lane);
+    if (settings->code_detail == CODE_STACK)
+        bpf_map__set_max_entries(bpf->maps.unwind_tables,
+                                 (plan->options->unwind_bytes ?: DEFAULT_UNWIND_BYTES) / sizeof(__u64));
 }
 
 static bool load(struct sampler *sampler)
@@ -38,7 +44,7 @@ static bool load(struct sampler *sampler)
     if (!bpf)
         return object_fail("open the BPF programs");
     bpf->rodata->settings = plan->settings;
-    size_maps(bpf, &plan->settings);
+    size_maps(bpf, plan);
     task_filter_configure(&plan->options->targets, bpf->obj, &bpf->rodata->filter);
     for (unsigned event = 0; event < plan->event_count; event++)
         bpf_program__set_autoload(event_program(sampler, event), true);

@@ -87,6 +87,26 @@ static uint32_t add_labels(struct snapshot *snapshot, struct registry *registry,
     return profile_add_labels(snapshot->profile, labels, count);
 }
 
+// Returns how many frames at the start of a stack are the kernel's. If they stop short of the user
+// frames, the stack ends there.
+static size_t translate_kernel_stack(struct snapshot *snapshot, struct kernel_names *names,
+                                     const __u64 *frames, struct snapshot_row *row)
+{
+    size_t depth = 0;
+    uint32_t location = 0;
+    for (; depth < row->depth && frame_in_kernel(frames[depth]); depth++) {
+        bool is_exact = depth == 0 || kernel_names_is_interrupt_entry(snapshot->profile, location);
+        location = kernel_location(snapshot, names, frames[depth] - !is_exact);
+        row->key.sites[depth] = snapshot_add_site(snapshot, (struct code_site){NULL, location});
+    }
+    if (depth > 0 && depth < row->depth &&
+        !kernel_names_is_entry_from_user(names, snapshot->profile, frames[depth - 1], location)) {
+        row->depth = depth;
+        row->truncation = TRUNCATED_KERNEL;
+    }
+    return depth;
+}
+
 void snapshot_translate_row(struct snapshot *snapshot, struct registry *registry,
                             struct kernel_names *kernel_names, const __u64 *words, struct snapshot_row *row)
 {
@@ -96,7 +116,9 @@ void snapshot_translate_row(struct snapshot *snapshot, struct registry *registry
     row->truncation = decoded.head.truncation;
     row->depth = decoded.depth;
     row->key.labels = add_labels(snapshot, registry, &decoded);
-    for (size_t i = 0; i < decoded.depth; i++) {
+    bool is_stack = snapshot->plan->settings.code_detail == CODE_STACK;
+    size_t first = is_stack ? translate_kernel_stack(snapshot, kernel_names, decoded.frames, row) : 0;
+    for (size_t i = first; i < row->depth; i++) {
         __u64 frame = decoded.frames[i];
         struct code_site site = {0};
         if (frame_in_kernel(frame)) {

@@ -38,6 +38,8 @@ struct source *source_new(const union source_identity *identity, const struct no
         .identity = *identity,
         .path = names[identity->kind] ? copy_string(names[identity->kind]) : notice_path(notice),
         .pid = notice->pid,
+        .first_slot = notice->source,
+        .unwinding = initial_unwinding(identity->kind),
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .fd = -1,
         .root_fd = -1,

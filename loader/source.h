@@ -17,9 +17,12 @@ struct source {
 
     // The registry's, under the sampler's lock.
     uint32_t pid;
-    uint64_t last_used_ns;
+    uint32_t first_slot;
+    _Atomic uint64_t last_used_ns;
     unsigned attempts_to_open;
     bool was_opened;
+
+    _Atomic uint64_t unwinding; // as in struct source_slot
 
     // Held by whoever uses the members below, which the worker thread fills in.
     pthread_mutex_t lock;

@@ -16,6 +16,7 @@ struct target_options {
     bool whole_system;
     number_list pids, tids;
     bool no_children;
+    bool excludes_self; // for a command whose own work would feed it samples
     number_list cpus, uids;
     name_list comms, cgroups;
     bool keeps_idle;

@@ -39,6 +39,7 @@ void task_filter_configure(const struct target_options *options, struct bpf_obje
         .has_processes = options->pids.count || command_is_target(options),
         .has_threads = options->tids.count > 0,
         .follows_children = !options->no_children,
+        .excludes_self = options->excludes_self,
         .keeps_idle = options->keeps_idle,
         .in_pid_namespace = in_pid_namespace(),
         .where = options->where.program,

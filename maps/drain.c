@@ -31,14 +31,19 @@ void drain_empty_caches(struct drain *drain)
         __atomic_fetch_add(&lane_at(drain, i)->mode, MODE_EPOCH, __ATOMIC_SEQ_CST);
 }
 
-void drain_swap(struct drain *drain)
+void drain_wait_for_lanes(const struct drain *drain)
 {
-    for (unsigned i = 0; i < lane_count(drain); i++)
-        __atomic_fetch_xor(&lane_at(drain, i)->mode, MODE_TABLE, __ATOMIC_SEQ_CST);
     // A uprobe's program can be preempted, perhaps by this thread.
     for (unsigned i = 0; i < lane_count(drain); i++)
         while (__atomic_load_n(&lane_at(drain, i)->busy, __ATOMIC_SEQ_CST))
             sched_yield();
+}
+
+void drain_swap(struct drain *drain)
+{
+    for (unsigned i = 0; i < lane_count(drain); i++)
+        __atomic_fetch_xor(&lane_at(drain, i)->mode, MODE_TABLE, __ATOMIC_SEQ_CST);
+    drain_wait_for_lanes(drain);
 }
 
 static void read_counters(struct lane *lane, struct table *table, unsigned cpu,

@@ -22,7 +22,10 @@ void drain_set_running(struct drain *drain, unsigned cpu, bool running);
 // Makes every lane forget the sources that it has cached.
 void drain_empty_caches(struct drain *drain);
 
-// Sends new samples to the other tables. On return, every sample that began before has ended.
+// Returns once every sample that began before has ended.
+void drain_wait_for_lanes(const struct drain *drain);
+
+// Sends new samples to the other tables. It waits for the lanes.
 void drain_swap(struct drain *drain);
 
 // Reads and empties the tables that the last swap set aside.

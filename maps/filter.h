@@ -22,7 +22,8 @@ struct filter_settings {
     __u8 follows_children;
     __u8 keeps_idle;
     __u8 in_pid_namespace; // ktally is not in the initial one, so ids need translating
-    __u8 unused[6];
+    __u8 excludes_self;
+    __u8 unused[5];
     struct where_program where;
     __u64 comms[MAX_COMMS][COMM_WORDS];
     __u32 uids[MAX_UIDS];

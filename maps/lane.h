@@ -41,6 +41,7 @@ struct lane {
     __u64 maple_node[MAPLE_NODE_WORDS];
     __u64 path_mount, path_node;
     union source_identity identity;
+__u32 identity_tag;
     struct notice notice;
 
     struct mapping mappings[MAPPING_CACHE_SLOTS] __attribute__((aligned(64)));

@@ -16,7 +16,8 @@ enum {
 // What does kallsyms call this address? The answer is "name+0x1f/0x80 [module]", or a number.
 struct symbol_query {
     __u64 address;
-    __u64 wants_text_start;
-    __u64 text_start; // where the kernel's own code begins; 0 if that is hidden
+    __u64 wants_layout;
+    // Where the kernel's own code begins, and the part of it that user code enters. 0 if they are hidden.
+    __u64 text_start, entry_start, entry_end;
     char symbol[KERNEL_SYMBOL_BYTES];
 };

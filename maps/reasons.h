@@ -28,8 +28,7 @@ enum drop_reason {
     X(UNREADABLE, "unreadable stack")                                                                        \
     X(BAD_FRAME, "bad frame")                                                                                \
     X(NOT_READY, "table not ready")                                                                          \
-    X(KERNEL, "kernel stack")                                                                                \
-    X(EXEC, "in exec")
+    X(KERNEL, "kernel stack")
 
 enum truncation {
     TRUNCATED_NOT,

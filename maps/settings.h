@@ -7,6 +7,7 @@ enum code_detail {
     CODE_NONE,
     CODE_MODULE,
     CODE_ADDRESS,
+    CODE_BRANCHES,
     CODE_STACK
 };
 
@@ -27,8 +28,8 @@ struct settings {
     __u32 longest_row; // in words
     __u32 spill_bytes;
     __u32 page_shift;
-    __u32 unused;
-    __u64 address_mask; // rounds data addresses down to their page, or keeps them
+    __u32 kernel_frames; // the most that the kernel will give
+    __u64 address_mask;  // rounds data addresses down to their page, or keeps them
     __u64 slice_ns;
     struct event_settings events[MAX_EVENTS];
 };

@@ -30,8 +30,9 @@ void settings_choose_sizes(struct settings *settings, unsigned possible_cpus)
     log_bytes *= factor;
     settings->log_words = log_bytes / sizeof(__u64);
     settings->index_slots = log_bytes / (has_stacks ? STACK_BYTES_PER_SLOT : FLAT_BYTES_PER_SLOT);
-    settings->longest_row = has_stacks ? MAX_ROW_WORDS : MAX_ROW_WORDS - MAX_FRAMES + 1;
-    settings->spill_bytes = SPILL_RING * (settings->streams ? 2 : factor);
+    settings->longest_row =
+        settings->code_detail > CODE_ADDRESS ? MAX_ROW_WORDS : MAX_ROW_WORDS - MAX_FRAMES + 1;
+    settings->spill_bytes = SPILL_RING * (settings->streams ? 2 : 1);
 }
 
 size_t settings_table_bytes(const struct settings *settings)

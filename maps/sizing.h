@@ -6,7 +6,8 @@
 #include "maps/settings.h"
 
 enum {
-    NOTICE_RING_BYTES = 512 << 10
+    NOTICE_RING_BYTES = 512 << 10,
+    DEFAULT_UNWIND_BYTES = 24 << 20
 };
 
 // Fills in the sizes, from the fields, code detail and lanes per CPU that are already set.

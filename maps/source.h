@@ -38,9 +38,24 @@ union source_identity {
     };
 };
 
+// Any value from UNWINDING_FIRST_TABLE up is the word of the unwind_tables map where the table starts.
+enum unwinding {
+    UNWINDING_NOT_LOADED,
+    UNWINDING_IMPOSSIBLE,
+    UNWINDING_FRAME_POINTER,
+    UNWINDING_FIRST_TABLE
+};
+
+static inline enum unwinding initial_unwinding(enum source_kind kind)
+{
+    return kind == SOURCE_JIT        ? UNWINDING_FRAME_POINTER
+           : kind == SOURCE_UNMAPPED ? UNWINDING_IMPOSSIBLE
+                                     : UNWINDING_NOT_LOADED;
+}
+
 struct source_slot {
     union source_identity identity;
-    __u64 unwinding;
+    __u64 unwinding; // see enum unwinding
     __u64 unused;
 };
 

@@ -95,3 +95,23 @@ static inline __attribute__((always_inline)) struct unwind_rule unwind_frame_poi
         .extra_source = UNWIND_LOST,
     };
 }
+
+enum unwind_result {
+    UNWIND_STEPPED,
+    UNWIND_REACHED_ROOT,
+    UNWIND_NO_RULE,
+    UNWIND_UNSUPPORTED, // the rule cannot be expressed, or needs a register that is lost
+    UNWIND_UNREADABLE,
+    UNWIND_BAD_FRAME // misaligned, or no nearer to the root
+};
+
+// In BPF this belongs in a map: it is large, and the verifier then has no values to tell paths apart by.
+struct unwind_state {
+    __u64 registers[UNWIND_REGISTERS];
+    __u64 pc;
+    __u64 pc_mask; // clears a pointer authentication code
+    __u32 known;   // a bit for each register
+    __u32 spilled; // registers that hold their value's address: few are ever needed, so they are read late
+    __u32 architecture;
+    __u32 pc_is_exact; // the innermost frame, or one that a signal stopped; else pc is a return address
+};

@@ -12,7 +12,7 @@
 
 #include "base/array.h"
 #include "base/cleanup.h"
-#include "bpf/unwind_step.h"
+#include "maps/unwind_step.h"
 #include "symbols/unwind_table.h"
 #include "tests/support/elf_fixtures.h"
 #include "tests/support/live.h"

@@ -3,7 +3,7 @@
 #include <elfutils/libdw.h>
 #include <inttypes.h>
 
-#include "bpf/unwind_step.h"
+#include "maps/unwind_step.h"
 #include "symbols/elf_file.h"
 #include "symbols/unwind_table.h"
 #include "tests/support/elf_fixtures.h"

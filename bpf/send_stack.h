@@ -1,0 +1,111 @@
+// Hands a sample to user space, with a bounded copy of its stack, when a table is missing.
+#pragma once
+
+#include "bpf/count.h"
+#include "bpf/unwind.h"
+
+enum {
+    LOWEST_CODE_ADDRESS = 0x10000,
+    USER_ADDRESS_BITS = 57
+};
+
+__noinline int note_mapping(struct lane *lane, struct unwind_world *world)
+{
+    if (!lane || !world)
+        return 0;
+#pragma nounroll
+    for (__u32 i = 0; i < COPY_MAX_MAPPINGS; i++) {
+        if (i == world->mapping_count) {
+            world->mappings[i] = lane->last_mapping;
+            world->mapping_count = i + 1;
+            break;
+        }
+        if (world->mappings[i].start == lane->last_mapping.start)
+            break;
+    }
+    return 0;
+}
+
+// Tries the frame's own address, then each register, then each word of the stack.
+static long scan_for_code(__u32 turn, struct unwind_context *context)
+{
+    struct unwind_world *world = context->world;
+    __u64 value = unwind_address(&world->state) + 1;
+    if (turn > UNWIND_REGISTERS) {
+        __u64 address = world->scan_start +
+                        (__u64)(turn - UNWIND_REGISTERS - 1) * unwind_word_size(world->state.architecture);
+        if (address >= world->scan_end)
+            return 1;
+        value = address;
+        if (!unwind_load(world, &world->state, &value))
+            return 0;
+    } else if (turn > 0) {
+        value = world->state.registers[turn % UNWIND_REGISTERS];
+    }
+    value = (value & world->state.pc_mask) - 1;
+    if (value < LOWEST_CODE_ADDRESS || value >> USER_ADDRESS_BITS)
+        return 0;
+    if (find_mapping(context->lane, value) == LOOKUP_FOUND && context->lane->last_mapping.first_frame)
+        note_mapping(context->lane, world);
+    return 0;
+}
+
+// Registers that were saved by frames already passed lie below the copy.
+static __always_inline void fetch_spilled_register(struct unwind_world *world, enum unwind_register number)
+{
+    struct unwind_state *state = &world->state;
+    if ((state->spilled >> number & 1) && unwind_load(world, state, &state->registers[number]))
+        state->spilled &= ~(1U << number);
+}
+
+// A record's size must be a constant.
+static __always_inline bool send_copy(struct lane *lane, struct unwind_world *world, __u64 start, __u32 pages,
+                                      bool is_whole, const __u32 room)
+{
+    struct stack_copy *copy = bpf_ringbuf_reserve(&spill, sizeof *copy + (__u64)room * COPY_PAGE_BYTES, 0);
+    if (!copy)
+        return false;
+    copy->row_count = 0;
+    copy->start = start;
+    copy->pages = pages;
+    copy->unreadable_pages = 0;
+    copy->is_whole = is_whole;
+    copy->mapping_count = world->mapping_count;
+    bpf_probe_read_kernel(&copy->state, sizeof copy->state, &world->state);
+    bpf_probe_read_kernel(copy->mappings, sizeof copy->mappings, world->mappings);
+    bpf_probe_read_kernel(&copy->row, sizeof copy->row, &lane->row);
+    for (__u64 page = 0; page < room && page < copy->pages; page++) {
+        __u64 error = bpf_probe_read_user((char *)(copy + 1) + page * COPY_PAGE_BYTES, COPY_PAGE_BYTES,
+                                          (void *)(copy->start + page * COPY_PAGE_BYTES));
+        copy->unreadable_pages |= error >> 63 << page;
+    }
+    bpf_ringbuf_submit(copy, BPF_RB_FORCE_WAKEUP);
+    return true;
+}
+
+// The lane's row must be complete. False if the sample has to be counted as it is.
+__noinline int send_stack(struct lane *lane, struct unwind_world *world)
+{
+    // Half of the ring stays free for rows, which would be lost without it.
+    if (!lane || !world || settings.code_detail != CODE_STACK ||
+        bpf_ringbuf_query(&spill, BPF_RB_AVAIL_DATA) > settings.spill_bytes / 2)
+        return false;
+    __u64 sp = world->state.registers[UNWIND_SP];
+    world->scan_start = sp - UNWIND_RED_ZONE;
+    __u64 start = world->scan_start & ~(__u64)(COPY_PAGE_BYTES - 1);
+    world->scan_end = start + (__u64)COPY_MAX_PAGES * COPY_PAGE_BYTES;
+    // A stack that is about to grow has its pointer below its mapping.
+    bool is_whole = look_up_mapping(lane, sp) == LOOKUP_FOUND && lane->last_mapping.end <= world->scan_end;
+    if (is_whole)
+        world->scan_end = lane->last_mapping.end;
+    fetch_spilled_register(world, UNWIND_FP);
+    fetch_spilled_register(world, UNWIND_EXTRA);
+    world->mapping_count = 0;
+    struct unwind_context context = {lane, world};
+    bpf_loop(COPY_MAX_PAGES * COPY_PAGE_BYTES, scan_for_code, &context, 0);
+
+    __u32 pages = (world->scan_end - start) / COPY_PAGE_BYTES;
+    if (pages <= COPY_MAX_PAGES / 4)
+        return send_copy(lane, world, start, pages, is_whole, COPY_MAX_PAGES / 4);
+    return send_copy(lane, world, start, pages, is_whole, COPY_MAX_PAGES);
+}

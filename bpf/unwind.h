@@ -1,0 +1,164 @@
+// Appends a sample's kernel and user frames to the lane's row.
+#pragma once
+
+#include "bpf/locate.h"
+#include "bpf/sample.h"
+#include "bpf/user_stack.h"
+
+struct unwind_context {
+    struct lane *lane;
+    struct unwind_world *world;
+};
+
+static __always_inline void append_frame(struct lane *lane, struct unwind_world *world, __u64 frame)
+{
+    __u64 words = world->words;
+    OPAQUE(words);
+    if (words < MAX_ROW_WORDS) {
+        lane->row.words[words] = frame;
+        world->words = words + 1;
+    }
+}
+
+static __always_inline struct cached_rule *rule_slot(struct unwind_world *world, __u64 frame)
+{
+    return &world->rules[hash_word(0, frame) % RULE_CACHE_SLOTS];
+}
+
+// Puts the frame's rule in its cache slot. False if its file's table is not loaded.
+__noinline int load_rule(struct unwind_world *world, __u64 frame)
+{
+    struct source_table *table = array_item(&sources, 0);
+    if (!world || !table || settings.code_detail != CODE_STACK)
+        return false;
+    const struct source_slot *source = &table->slots[frame_source(frame) % SOURCE_SLOTS];
+    __u64 unwinding = *(volatile __u64 *)&source->unwinding;
+    if (unwinding == UNWINDING_NOT_LOADED)
+        return false;
+    struct cached_rule *slot = rule_slot(world, frame);
+    slot->frame = frame;
+    if (unwinding == UNWINDING_FRAME_POINTER) {
+        slot->rule = unwind_frame_pointer_rule(world->state.architecture);
+    } else if (unwinding == UNWINDING_IMPOSSIBLE) {
+        slot->rule = (struct unwind_rule){0};
+    } else {
+        world->table_start = unwinding;
+        unwind_find_rule(world, (__u64)source->identity.region << POSITION_BITS | (frame & POSITION_MASK),
+                         &slot->rule);
+    }
+    return true;
+}
+
+// False when there is no caller to go on with.
+__noinline int step_to_caller(struct unwind_world *world, __u64 frame)
+{
+    if (!world || settings.code_detail != CODE_STACK)
+        return false;
+    enum unwind_result result = unwind_step(world, &world->state, &rule_slot(world, frame)->rule);
+    if (result == UNWIND_STEPPED)
+        return true;
+    world->truncation = unwind_truncation(result);
+    return false;
+}
+
+// Each turn starts with the frame that the last one appended.
+static long unwind_frame(__u32 turn __attribute__((unused)), struct unwind_context *context)
+{
+    struct lane *lane = context->lane;
+    struct unwind_world *world = context->world;
+    __u64 last = world->words - 1;
+    OPAQUE(last);
+    if (last >= MAX_ROW_WORDS)
+        return 1;
+    __u64 frame = lane->row.words[last];
+    struct cached_rule *cached = rule_slot(world, frame);
+    if (cached->frame != frame && !load_rule(world, frame)) {
+        world->truncation = TRUNCATED_NOT_READY;
+        return 1;
+    }
+    lane->row.words[last] = frame + trampoline_adjustment(&world->state, &cached->rule);
+    if (!step_to_caller(world, frame))
+        return 1;
+    if (world->words >= world->word_limit) {
+        world->truncation = TRUNCATED_DEPTH;
+        return 1;
+    }
+    __u64 address = unwind_address(&world->state);
+    if (find_mapping(lane, address) != LOOKUP_FOUND || !lane->last_mapping.first_frame) {
+        world->truncation = TRUNCATED_BAD_FRAME;
+        return 1;
+    }
+    append_frame(lane, world, lane->last_mapping.first_frame + (address - lane->last_mapping.start));
+    return 0;
+}
+
+// Late in an exec there are no user frames: the registers are the old program's, and the mappings the new
+// one's. None of its code has been paged in yet, which tells this from the start of the call.
+static __always_inline bool is_between_programs(struct task_struct *task, __u64 ip)
+{
+    __u8 code;
+    return BPF_CORE_READ_BITFIELD(task, in_execve) &&
+           bpf_probe_read_user(&code, sizeof code, (void *)(ip - 1)) != 0;
+}
+
+// Starts from the registers that were saved on entering the kernel: those of a precise event are older
+// than the stack's contents. False if there is no room for the source of the first frame.
+__noinline int append_user_frames(struct lane *lane, struct unwind_world *world)
+{
+    if (!lane || !world || settings.code_detail != CODE_STACK)
+        return false;
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct registers *registers = (void *)world->block;
+    bpf_probe_read_kernel(registers, sizeof *registers, (void *)bpf_task_pt_regs(task));
+    if (is_between_programs(task, registers->ip))
+        return true;
+    __builtin_memcpy(world->state.registers, registers, GENERAL_REGISTERS * sizeof(__u64));
+    unwind_begin(&world->state, registers_architecture(registers), registers->ip, registers->sp);
+    world->block_size = 0;
+    enter_address_space(lane, task);
+    __u64 frame = locate(lane, world->state.pc);
+    if (!frame)
+        return false;
+    append_frame(lane, world, frame);
+    if (!registers_can_be_unwound(registers)) {
+        world->truncation = TRUNCATED_UNSUPPORTED;
+        return true;
+    }
+    struct unwind_context context = {lane, world};
+    bpf_loop(MAX_FRAMES, unwind_frame, &context, 0);
+    return true;
+}
+
+static __always_inline void append_kernel_frames(void *context, struct lane *lane, struct unwind_world *world,
+                                                 __u64 first_word, __u64 ip)
+{
+    __u64 most_bytes = settings.kernel_frames * sizeof(__u64);
+    long bytes = bpf_get_stack(context, &lane->row.words[first_word], most_bytes, 0);
+    if (bytes > 0)
+        world->words += (__u64)bytes / sizeof(__u64);
+    else
+        append_frame(lane, world, ip);
+    if (bytes <= 0 || (__u64)bytes >= most_bytes)
+        world->truncation = TRUNCATED_KERNEL;
+}
+
+// Leaves the row's length and truncation in `world`. False as for append_user_frames.
+static __always_inline bool append_stack(void *context, struct lane *lane, struct unwind_world *world,
+                                         const struct sample *sample, __u64 first_word)
+{
+    if (world->epoch != lane->epoch) {
+        world->epoch = lane->epoch;
+        // A read that fails fills its buffer with zeros.
+        bpf_probe_read_kernel(world->rules, sizeof world->rules, NULL);
+    }
+    world->words = first_word;
+    world->word_limit = first_word + MAX_FRAMES;
+    world->truncation = TRUNCATED_NOT;
+    if (sample->in_kernel) {
+        struct task_struct *task = sample->task;
+        append_kernel_frames(context, lane, world, first_word, sample->ip);
+        if (world->truncation || !task->mm || task->flags & (PF_KTHREAD | PF_IO_WORKER))
+            return true;
+    }
+    return append_user_frames(lane, world);
+}

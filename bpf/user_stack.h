@@ -1,0 +1,75 @@
+// What the unwinder reads: the task's stack, a block at a time, and the unwind tables.
+#pragma once
+
+#include "bpf/kernel.h"
+#include "maps/definitions.h"
+#include "maps/stack_copy.h"
+#include "maps/unwind_step.h"
+
+enum {
+    STACK_BLOCK_BYTES = 1024,
+    RULE_CACHE_SLOTS = 1024
+};
+
+struct cached_rule {
+    __u64 frame;
+    struct unwind_rule rule;
+};
+
+// A lane's memory for stacks.
+struct unwind_world {
+    __u64 words; // of the lane's row so far
+    __u64 word_limit;
+    __u32 truncation;
+    __u32 epoch;
+    __u64 table_start;
+    __u64 block_start, block_size;
+    struct unwind_state state;
+    __u8 block[STACK_BLOCK_BYTES];
+    __u64 scan_start, scan_end;
+    __u32 mapping_count;
+    struct mapping mappings[COPY_MAX_MAPPINGS];
+    struct cached_rule rules[RULE_CACHE_SLOTS] __attribute__((aligned(64)));
+};
+
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(max_entries, 1);
+    __uint(key_size, sizeof(__u32));
+    __uint(value_size, sizeof(struct unwind_world));
+} unwind_worlds SEC(".maps");
+
+static __always_inline __u32 unwind_read_table(struct unwind_world *world, __u32 index)
+{
+    const __u32 *word = array_item(&unwind_tables, (world->table_start + index) / 2);
+    return word ? word[(world->table_start + index) % 2] : 0;
+}
+
+// One read of a block costs about as much as three of a word. A block ends with its page, as the next
+// may be absent, unless the word itself runs over: a 32-bit stack's can.
+__noinline int read_stack_block(struct unwind_world *world, __u64 address)
+{
+    if (!world)
+        return false;
+    __u64 size = COPY_PAGE_BYTES - address % COPY_PAGE_BYTES;
+    size = size < sizeof(__u64) ? sizeof(__u64) : size;
+    OPAQUE(size);
+    if (size > STACK_BLOCK_BYTES)
+        size = STACK_BLOCK_BYTES;
+    world->block_start = address;
+    world->block_size = bpf_probe_read_user(world->block, size, (void *)address) ? 0 : size;
+    return world->block_size != 0;
+}
+
+static __always_inline bool unwind_read_stack(struct unwind_world *world, __u64 address, __u64 *value)
+{
+    __u64 offset = address - world->block_start;
+    OPAQUE(offset);
+    if (offset > STACK_BLOCK_BYTES - sizeof *value || offset + sizeof *value > world->block_size) {
+        if (!read_stack_block(world, address))
+            return false;
+        offset = 0;
+    }
+    *value = *(__u64 *)(world->block + offset);
+    return true;
+}
