@@ -1,0 +1,22 @@
+// A stretch of wall-clock time, as --since and --until give it.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+// In nanoseconds since the epoch. It includes `since_ns` and excludes `until_ns`.
+struct time_range {
+    uint64_t since_ns, until_ns;
+};
+
+#define ALL_TIME ((struct time_range){0, UINT64_MAX})
+
+// "10m" (that long before `now_ns`), "now", "14:30" (the latest), "2026-03-01 14:30:05", RFC 3339 or
+// "@1772375405". Local time unless a zone is given. The usage error starts with `what`.
+bool parse_time(const char *what, const char *text, uint64_t now_ns, uint64_t *time_ns);
+
+// Either text may be NULL, for no limit. A usage error unless `since` comes before `until`.
+bool parse_time_range(const char *since, const char *until, uint64_t now_ns, struct time_range *range);
+
+// "2026-03-01 14:30:05", in local time. The caller frees it.
+char *time_describe(uint64_t time_ns);
