@@ -1,0 +1,146 @@
+// Shares out free-running per-CPU counters among tasks. To settle is to read the counters and give
+// their growth to the current task; it happens only where the owner of the growth changes.
+#include "bpf/filter.h"
+#include "bpf/stat_rows.h"
+
+char LICENSE[] SEC("license") = "Dual BSD/GPL";
+
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(map_flags, BPF_F_MMAPABLE);
+    __uint(max_entries, 1);
+    __type(key, __u32);
+    __type(value, struct stat_cpu);
+} cpus SEC(".maps");
+
+// A CPU's events lie side by side.
+struct {
+    __uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
+    __uint(key_size, sizeof(__u32));
+    __uint(value_size, sizeof(__u32));
+} counters SEC(".maps");
+
+static __always_inline struct stat_cpu *this_cpu(void)
+{
+    __u32 number = bpf_get_smp_processor_id();
+    return bpf_map_lookup_elem(&cpus, &number);
+}
+
+// Fails for an event that this CPU's PMU lacks.
+static __always_inline bool read_counter(__u32 event, struct stat_reading *reading)
+{
+    const __u64 lowest_error = -4095;
+    __u64 index = bpf_get_smp_processor_id() * settings.event_count + event;
+    if (settings.timed_events >> event & 1)
+        return bpf_perf_event_read_value(&counters, index, (void *)reading, sizeof *reading) == 0;
+    reading->count = bpf_perf_event_read(&counters, index);
+    return reading->count < lowest_error;
+}
+
+// Global, so that the verifier walks the filters' branches once.
+__noinline int current_task_counts(bool is_idle_loop)
+{
+    struct sample sample = {.task = bpf_get_current_task_btf()};
+    return (filter.keeps_idle || !is_idle_loop) && filter_task(sample.task) == DROP_NONE &&
+           where_accepts(&filter.where, &sample);
+}
+
+static __always_inline void share_out(struct stat_cpu *cpu)
+{
+    bool is_idle_loop = !bpf_get_current_task_btf()->pid && !cpu->idle_interrupts;
+    struct stat_row *row = cpu->is_counting && current_task_counts(is_idle_loop) ? current_row(cpu) : NULL;
+    for (__u64 event = 0; event < MAX_STAT_EVENTS && event < settings.event_count; event++) {
+        struct stat_reading now = {0}, *last = &cpu->last[event];
+        if (!read_counter(event, &now))
+            continue;
+        if (row) {
+            row->sums[event].count += now.count - last->count;
+            row->sums[event].enabled_ns += now.enabled_ns - last->enabled_ns;
+            row->sums[event].running_ns += now.running_ns - last->running_ns;
+        }
+        *last = now;
+    }
+}
+
+// False if it interrupted itself. Nothing is lost then: the growth waits for the next time.
+__noinline int settle(struct stat_cpu *cpu)
+{
+    if (!cpu || cpu->is_busy)
+        return false;
+    *(volatile __u32 *)&cpu->is_busy = true;
+    asm volatile("" ::: "memory");
+    share_out(cpu);
+    asm volatile("" ::: "memory");
+    *(volatile __u32 *)&cpu->is_busy = false;
+    return true;
+}
+
+static __always_inline void settle_if_counting(void)
+{
+    struct stat_cpu *cpu = this_cpu();
+    if (cpu && cpu->is_counting)
+        settle(cpu);
+}
+
+static __always_inline bool may_count(struct task_struct *task)
+{
+    return (task->pid || filter.keeps_idle) && is_target(task);
+}
+
+SEC("tp_btf/sched_switch")
+int on_switch(__u64 *arguments)
+{
+    bool before = may_count((void *)arguments[1]), after = may_count((void *)arguments[2]);
+    if (before != after || (before && settings.tells_tasks_apart))
+        settle_if_counting();
+    return 0;
+}
+
+// This fires just before a name changes. In an exec that is where the old program ends, so a command
+// becomes a target here, before the kernel loads it.
+SEC("?raw_tp/task_rename")
+int on_rename(void *context __attribute__((unused)))
+{
+    settle_if_counting();
+    struct task_struct *task = bpf_get_current_task_btf();
+    if (filter.has_command && (__u32)task->real_parent->tgid == own_global_pid)
+        set_target_marks(task->tgid, TARGET_PROCESS);
+    return 0;
+}
+
+// Interrupts and softirqs that borrow the idle task are not idle.
+static __always_inline int cross_interrupt(bool enters)
+{
+    struct stat_cpu *cpu = bpf_get_current_task_btf()->pid ? NULL : this_cpu();
+    if (!cpu || (!enters && !cpu->idle_interrupts))
+        return 0;
+    if (cpu->is_counting && cpu->idle_interrupts == (enters ? 0 : 1))
+        settle(cpu);
+    cpu->idle_interrupts += enters ? 1 : -1;
+    return 0;
+}
+
+SEC("?raw_tp")
+int on_interrupt_entry(void *context __attribute__((unused)))
+{
+    return cross_interrupt(true);
+}
+
+SEC("?raw_tp")
+int on_interrupt_exit(void *context __attribute__((unused)))
+{
+    return cross_interrupt(false);
+}
+
+// ktally runs this on each CPU, as an interrupt of whatever task is there. It hands over the table
+// being filled, and starts or stops the counting. Returns false to be run again.
+SEC("raw_tp")
+int flush(struct bpf_raw_tracepoint_args *context)
+{
+    struct stat_cpu *cpu = this_cpu();
+    if (!cpu || !settle(cpu))
+        return false;
+    cpu->table ^= 1;
+    cpu->is_counting = context->args[0];
+    return true;
+}

@@ -1,0 +1,36 @@
+#include "cli/choice.h"
+
+#include "base/error.h"
+#include "base/spelling.h"
+#include "cli/view_options.h"
+
+bool parse_choice(const char *what, const char *text, const char *const *choices, size_t count,
+                  size_t *chosen)
+{
+    for (*chosen = 0; *chosen < count; ++*chosen)
+        if (strcasecmp(text, choices[*chosen]) == 0)
+            return true;
+    SCOPED_MEMORY char *advice = spelling_advice(text, choices, count);
+    return fail_usage("%s cannot be '%s' here; %s", what, text, advice);
+}
+
+bool parse_choices(const char *what, const char *text, const char *const *choices, size_t count,
+                   uint32_t *chosen)
+{
+    SCOPED(string_list_free) string_list words = {0};
+    if (!parse_word_list(what, text, &words))
+        return false;
+    array_each (word, &words) {
+        size_t index;
+        if (!parse_choice(what, *word, choices, count, &index))
+            return false;
+        *chosen |= UINT32_C(1) << index;
+    }
+    return true;
+}
+
+bool path_has_extension(const char *path, const char *extension)
+{
+    const char *dot = path ? strrchr(path, '.') : NULL;
+    return dot && strcasecmp(dot, extension) == 0;
+}

@@ -1,0 +1,17 @@
+// An option's value that is one of a few words.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+// Letter case does not matter. The usage error starts with `what`, and lists the choices.
+bool parse_choice(const char *what, const char *text, const char *const *choices, size_t count,
+                  size_t *chosen);
+
+// A list of them: sets the bit of each one's index.
+bool parse_choices(const char *what, const char *text, const char *const *choices, size_t count,
+                   uint32_t *chosen);
+
+// `extension` has its dot. A NULL path has none.
+bool path_has_extension(const char *path, const char *extension);

@@ -1,0 +1,167 @@
+#include <sys/param.h>
+
+#include "base/error.h"
+#include "base/output.h"
+#include "cli/arguments.h"
+#include "cli/choice.h"
+#include "cli/command.h"
+#include "cli/run.h"
+#include "loader/stat.h"
+#include "report/stat.h"
+
+#define SHORTEST_INTERVAL_NS (10 * NS_PER_MS)
+
+struct stat_options {
+    struct measure_options measure;
+    uint64_t interval_ns; // 0 for one report at the end
+    __typeof__(stat_print_table) *print;
+    const char *output_path;
+};
+
+enum {
+    OPTION_BY = 0x2000,
+    OPTION_FORMAT
+};
+
+static const struct argp_option option_table[] = {
+    {.doc = "What to print:", .group = 20},
+    {"by", OPTION_BY, "KEY,...", 0, "Count apart by cpu, comm or cgroup", 0},
+    {"interval", 'I', "DURATION", 0, "Print the counts of each such interval: 1s, 100ms", 0},
+    {"format", OPTION_FORMAT, "FORMAT", 0, "table (default), json or csv", 0},
+    {"output", 'o', "FILE", 0, "Write to FILE; without --format, its extension decides", 0},
+    {0},
+};
+
+static bool parse_keys(const char *text, key_set *keys)
+{
+    static const char *const names[] = {"cpu", "comm", "cgroup"};
+    static const enum key named[] = {KEY_CPU, KEY_COMM, KEY_CGROUP};
+    uint32_t chosen = 0;
+    if (!parse_choices("--by", text, names, COUNT_OF(names), &chosen))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        *keys |= chosen >> i & 1 ? KEY_BIT(named[i]) : 0;
+    return true;
+}
+
+static bool parse_format(const char *text, struct stat_options *options)
+{
+    static const char *const names[] = {"table", "json", "csv"};
+    static __typeof__(stat_print_table) *const printers[] = {stat_print_table, stat_print_json,
+                                                             stat_print_csv};
+    size_t index;
+    if (!parse_choice("--format", text, names, COUNT_OF(names), &index))
+        return false;
+    options->print = printers[index];
+    return true;
+}
+
+// perf's -I is in milliseconds and every other duration here in seconds, so a large bare number is a trap.
+static bool parse_interval(const char *text, uint64_t *interval_ns)
+{
+    if (!parse_duration("-I", text, interval_ns))
+        return false;
+    if (!text[strspn(text, "0123456789 ")] && *interval_ns >= 100 * NS_PER_SECOND)
+        return fail_usage("-I %s needs a unit; write %sms or %ss", text, text, text);
+    return *interval_ns >= SHORTEST_INTERVAL_NS || fail_usage("-I %s is too short; give at least 10ms", text);
+}
+
+static error_t parse_option(int key, char *text, struct argp_state *state)
+{
+    struct stat_options *options = state->input;
+    switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &options->measure;
+        return 0;
+    case OPTION_BY:
+        return require(parse_keys(text, &options->measure.sampler.keys));
+    case 'I':
+        return require(parse_interval(text, &options->interval_ns));
+    case OPTION_FORMAT:
+        return require(parse_format(text, options));
+    case 'o':
+        options->output_path = text;
+        return 0;
+    case ARGP_KEY_END:
+        if (!options->print)
+            options->print = path_has_extension(options->output_path, ".json")  ? stat_print_json
+                             : path_has_extension(options->output_path, ".csv") ? stat_print_csv
+                                                                                : stat_print_table;
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static const struct argp parser = {
+    .options = option_table,
+    .parser = parse_option,
+    .args_doc = "[-- COMMAND...]",
+    .doc = "Count events without sampling. The default events are cpu-clock, context-switches, "
+           "cpu-migrations and page-faults, and with a PMU cycles, instructions, branches and branch-misses."
+           "\vExamples:\n"
+           "  ktally stat -- make\n"
+           "  ktally stat -a -d 5 --by cgroup\n"
+           "  ktally stat -p 1234 -I 1s -e syscalls:sys_enter_write",
+    .children = (const struct argp_child[]){{.argp = &measure_options_parser}, {0}},
+};
+
+// Returns when the run ends or the output fails.
+static void count_until_end(const struct stat_options *options, struct run *run, struct stat_run *counting,
+                            struct stat_view *view, FILE *out)
+{
+    uint64_t due_ns = options->interval_ns ? run->began_ns + options->interval_ns : UINT64_MAX;
+    while (run_wait(run, MIN(due_ns, clock_ns(CLOCK_MONOTONIC) + STAT_COLLECT_INTERVAL_NS), -1)) {
+        if (clock_ns(CLOCK_MONOTONIC) < due_ns) {
+            stat_run_collect(counting);
+            continue;
+        }
+        SCOPED_STAT_COUNTS struct stat_counts *counts = stat_run_take(counting);
+        options->print(view, counts, out);
+        view->has_printed = true;
+        if (fflush(out) != 0 || ferror(out))
+            return;
+        while (due_ns <= clock_ns(CLOCK_MONOTONIC))
+            due_ns += options->interval_ns;
+    }
+}
+
+static bool count_and_print(struct stat_options *options, int *exit_status)
+{
+    const struct target_options *targets = &options->measure.sampler.targets;
+    SCOPED_OUTPUT struct output *output = output_open(options->output_path);
+    SCOPED_RUN struct run run = {0};
+    if (!output || !run_open(&run, &options->measure))
+        return false;
+    SCOPED_STAT_RUN struct stat_run *counting = stat_run_start(&options->measure.sampler);
+    if (!counting || !run_begin(&run))
+        return false;
+    SCOPED_MEMORY char *target = targets_describe(targets);
+    struct stat_view view = {
+        .target = target,
+        .leaves_idle_out = !targets->keeps_idle && !command_is_target(targets) && !targets->pids.count && !targets->tids.count,
+        .has_intervals = options->interval_ns > 0,
+    };
+    FILE *out = output_stream(output);
+    count_until_end(options, &run, counting, &view, out);
+    bool reader_left = ferror(out) && errno == EPIPE;
+    SCOPED_STAT_COUNTS struct stat_counts *counts = stat_run_take(counting);
+    *exit_status = run_end(&run);
+    if (reader_left)
+        return true;
+    options->print(&view, counts, out);
+    return output_commit(output);
+}
+
+static int stat_command(int argc, char **argv)
+{
+    struct stat_options options = {0};
+    parse_arguments(&parser, argc, argv, &options);
+    int exit_status = EXIT_SUCCESS;
+    if (!count_and_print(&options, &exit_status))
+        exit_status = error_report();
+    measure_options_free(&options.measure);
+    return exit_status;
+}
+
+COMMAND("stat", "Count events without sampling", stat_command);

@@ -1,0 +1,89 @@
+#include "loader/stat_events.h"
+
+#include <sched.h>
+
+#include "base/error.h"
+#include "loader/event_open.h"
+#include "maps/stat.h"
+#include "profile/profile.h"
+
+#define BOTH_LEVELS (LEVEL_USER | LEVEL_KERNEL)
+
+uint32_t stat_event_levels(const struct event *event, const struct sampler_options *options)
+{
+    return event->levels & (options->levels ?: BOTH_LEVELS);
+}
+
+int stat_event_open(const struct event *event, const struct event_encoding *encoding, uint32_t levels,
+                    unsigned cpu)
+{
+    struct perf_event_attr attr = encoding->attr;
+    attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+    attr.sample_period = attr.freq = attr.precise_ip = attr.disabled = 0;
+    attr.exclude_user = !(levels & LEVEL_USER);
+    attr.exclude_kernel = !(levels & LEVEL_KERNEL);
+    return event_open(event, &attr, -1, (int)cpu);
+}
+
+static bool is_available(const char *name)
+{
+    SCOPED(event_list_free) event_list events = {0};
+    if (!event_list_parse(&events, name))
+        return false;
+    unsigned cpu = (unsigned)sched_getcpu();
+    const struct event_encoding *encoding = event_encoding_on(events.items, cpu);
+    SCOPED_FD int fd = encoding ? stat_event_open(events.items, encoding, BOTH_LEVELS, cpu) : -1;
+    return fd >= 0;
+}
+
+static bool add_defaults(struct sampler_options *options)
+{
+    static const char *const hardware[] = {"cycles", "instructions", "branches", "branch-misses"};
+    bool one_level = options->levels && options->levels != BOTH_LEVELS;
+    if (!event_list_parse(&options->events,
+                          one_level ? "page-faults" : "cpu-clock,context-switches,cpu-migrations,page-faults"))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(hardware); i++)
+        if (is_available(hardware[i]) && !event_list_parse(&options->events, hardware[i]))
+            return false;
+    return true;
+}
+
+static bool check_event(const struct event *event, uint32_t levels)
+{
+    if (event->period || event->frequency)
+        return fail_usage("stat counts every occurrence of %s; leave out period= and freq=", event->name);
+    if (!levels)
+        return fail_usage("%s and -u or -k leave no privilege level; drop one of them", event->name);
+    if (event->kind == EVENT_CLOCK && levels != BOTH_LEVELS)
+        return fail_usage("%s counts user and kernel time together; count cycles instead, or sample with "
+                          "'ktally --by level'",
+                          event->name);
+    if (event->kind == EVENT_TRACEPOINT && levels == LEVEL_USER)
+        return fail_usage("%s is in the kernel, so it never occurs at user level; drop -u or :u", event->name);
+    if (event->kind == EVENT_UPROBE && levels == LEVEL_KERNEL)
+        return fail_usage("%s is in user code, so it never occurs in the kernel; drop -k or :k", event->name);
+    return true;
+}
+
+static bool check_where(const struct where_program *program)
+{
+    for (const struct where_test *test = program->tests; test < program->tests + program->count; test++)
+        if (test->field == WHERE_IP || test->field == WHERE_ADDR || test->field == WHERE_WEIGHT ||
+            test->field == WHERE_KERNEL)
+            return fail_usage("--where: stat takes no samples, so it has no ip, addr, weight, user or kernel; "
+                              "use pid, tid, uid, comm, cpu and cgroup, and -u or -k");
+    return true;
+}
+
+bool stat_events_prepare(struct sampler_options *options)
+{
+    if (!options->events.count && !add_defaults(options))
+        return false;
+    if (options->events.count > MAX_STAT_EVENTS)
+        return fail_usage("%zu events are too many; give at most %d", options->events.count, MAX_STAT_EVENTS);
+    array_each (event, &options->events)
+        if (!check_event(event, stat_event_levels(event, options)))
+            return false;
+    return check_where(&options->targets.where.program);
+}

@@ -1,0 +1,13 @@
+// Events as counters: which can count what was asked, and how to open them.
+#pragma once
+
+#include "loader/sampler_options.h"
+
+// Adds the default events if there are none, and refuses what only samples can tell.
+bool stat_events_prepare(struct sampler_options *options);
+
+uint32_t stat_event_levels(const struct event *event, const struct sampler_options *options);
+
+// Opens a counter that runs from now on for every task on the CPU, or returns -1.
+int stat_event_open(const struct event *event, const struct event_encoding *encoding, uint32_t levels,
+                    unsigned cpu);

@@ -1,0 +1,164 @@
+#include "loader/stat_object.h"
+
+#include <bpf/bpf.h>
+#include <stat.skel.h>
+
+#include "base/cleanup.h"
+#include "loader/task_filter.h"
+
+// Tables are emptied several times a second. Many CPUs share a budget, down to a floor.
+enum {
+    MOST_SLOTS = 2048,
+    FEWEST_SLOTS = 128,
+    ALL_TABLES_BYTES = 16 << 20
+};
+
+static size_t row_bytes(const struct stat_settings *settings)
+{
+    const size_t cache_line = 64;
+    size_t bytes = sizeof(struct stat_row) + settings->event_count * sizeof(struct stat_reading);
+    return (bytes + cache_line - 1) / cache_line * cache_line;
+}
+
+// Some kernels offer only the older helper, which leaves out the times.
+static __u32 timed_events(const event_list *events)
+{
+    __u32 timed = 0;
+    for (size_t i = 0; i < events->count; i++)
+        timed |= (__u32)(events->items[i].kind == EVENT_HARDWARE) << i;
+    return timed && libbpf_probe_bpf_helper(BPF_PROG_TYPE_RAW_TRACEPOINT, BPF_FUNC_perf_event_read_value,
+                                            NULL) == 1
+               ? timed
+               : 0;
+}
+
+static struct stat_settings choose_settings(const struct sampler_options *options, unsigned cpu_limit)
+{
+    const struct target_options *targets = &options->targets;
+    struct stat_settings settings = {
+        .event_count = options->events.count,
+        .timed_events = timed_events(&options->events),
+        .by_comm = (options->keys & KEY_BIT(KEY_COMM)) != 0,
+        .by_cgroup = (options->keys & KEY_BIT(KEY_CGROUP)) != 0,
+    };
+    bool has_keys = settings.by_comm || settings.by_cgroup;
+    settings.tells_tasks_apart = has_keys || targets->comms.count || targets->uids.count ||
+                                 targets->cgroups.count || targets->where.program.count;
+    settings.slots = has_keys ? MOST_SLOTS : 1;
+    while (settings.slots > FEWEST_SLOTS &&
+           stat_first_row(cpu_limit, 0, settings.slots) * row_bytes(&settings) > ALL_TABLES_BYTES)
+        settings.slots /= 2;
+    return settings;
+}
+
+bool stat_object_load(struct stat_object *object, const struct sampler_options *options, unsigned cpu_limit)
+{
+    struct stat_bpf *bpf = object->bpf = stat_bpf__open();
+    if (!bpf)
+        return object_fail("open the BPF programs");
+    struct stat_settings settings = object->settings = choose_settings(options, cpu_limit);
+    bpf->rodata->settings = settings;
+    bpf_map__set_max_entries(bpf->maps.cpus, cpu_limit);
+    bpf_map__set_max_entries(bpf->maps.counters, cpu_limit * settings.event_count);
+    bpf_map__set_max_entries(bpf->maps.rows, stat_first_row(cpu_limit, 0, settings.slots));
+    bpf_map__set_value_size(bpf->maps.rows, row_bytes(&settings));
+    // Each CPU sets aside up to 128 of the entries.
+    if (settings.by_cgroup)
+        bpf_map__set_max_entries(bpf->maps.cgroup_names, REMEMBERED_CGROUPS + 128 * cpu_limit);
+
+    struct filter_settings *filter = &bpf->rodata->filter;
+    task_filter_configure(&options->targets, bpf->obj, filter);
+    bool splits_idle_task = !filter->keeps_idle && !filter->has_processes && !filter->has_threads;
+    bpf_program__set_autoload(bpf->progs.on_rename, filter->has_command || settings.tells_tasks_apart);
+    bpf_program__set_autoload(bpf->progs.on_interrupt_entry, splits_idle_task);
+    bpf_program__set_autoload(bpf->progs.on_interrupt_exit, splits_idle_task);
+    return object_load(bpf->skeleton) && shared_array_map(&object->cpus, bpf->maps.cpus) &&
+           shared_array_map(&object->rows, bpf->maps.rows);
+}
+
+static bool attach_if_loaded(struct stat_object *object, struct bpf_program *program, const char *tracepoint)
+{
+    if (!bpf_program__autoload(program))
+        return true;
+    struct bpf_link *link = bpf_program__attach_raw_tracepoint(program, tracepoint);
+    if (!link)
+        return object_fail("attach a BPF program");
+    array_push(&object->links, link);
+    return true;
+}
+
+// Exits come first, so that no entry goes without one.
+bool stat_object_attach(struct stat_object *object, const struct target_options *targets)
+{
+    struct stat_bpf *bpf = object->bpf;
+    SCOPED_ARRAY number_list threads = {0};
+    return task_filter_attach(targets, bpf->obj, &object->links, &threads) &&
+           object_attach(bpf->progs.on_switch, &object->links) &&
+           attach_if_loaded(object, bpf->progs.on_rename, "task_rename") &&
+           attach_if_loaded(object, bpf->progs.on_interrupt_exit, "softirq_exit") &&
+           attach_if_loaded(object, bpf->progs.on_interrupt_exit, "irq_handler_exit") &&
+           attach_if_loaded(object, bpf->progs.on_interrupt_entry, "softirq_entry") &&
+           attach_if_loaded(object, bpf->progs.on_interrupt_entry, "irq_handler_entry");
+}
+
+void stat_object_free(struct stat_object *object)
+{
+    object_detach(&object->links);
+    shared_array_unmap(&object->cpus);
+    shared_array_unmap(&object->rows);
+    stat_bpf__destroy(object->bpf);
+}
+
+bool stat_object_set_counter(struct stat_object *object, unsigned cpu, unsigned event, int fd)
+{
+    __u32 index = cpu * object->settings.event_count + event;
+    return bpf_map_update_elem(bpf_map__fd(object->bpf->maps.counters), &index, &fd, BPF_ANY) == 0 ||
+           object_fail("hand a counter to BPF");
+}
+
+static volatile struct stat_cpu *cpu_state(const struct stat_object *object, unsigned cpu)
+{
+    return (struct stat_cpu *)object->cpus.memory + cpu;
+}
+
+bool stat_object_flush(struct stat_object *object, unsigned cpu, bool keeps_counting)
+{
+    __u64 argument = keeps_counting;
+    LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &argument, .ctx_size_in = sizeof argument,
+                .flags = BPF_F_TEST_RUN_ON_CPU, .cpu = cpu);
+    while (bpf_prog_test_run_opts(bpf_program__fd(object->bpf->progs.flush), &run) == 0)
+        if (run.retval)
+            return true;
+    cpu_state(object, cpu)->is_counting = false;
+    return false;
+}
+
+unsigned stat_object_table(const struct stat_object *object, unsigned cpu)
+{
+    return cpu_state(object, cpu)->table;
+}
+
+struct stat_row *stat_object_row(const struct stat_object *object, unsigned cpu, unsigned table,
+                                 unsigned slot)
+{
+    size_t index = stat_first_row(cpu, table, object->settings.slots) + slot;
+    return (void *)((char *)object->rows.memory + index * row_bytes(&object->settings));
+}
+
+void stat_object_clear_row(const struct stat_object *object, struct stat_row *row)
+{
+    memset(row, 0, row_bytes(&object->settings));
+}
+
+char *stat_object_cgroup_path(const struct stat_object *object, uint64_t id)
+{
+    char *path = copy_string("");
+    for (struct cgroup_name entry;; id = entry.parent_id) {
+        SCOPED_MEMORY char *below = path;
+        if (bpf_map_lookup_elem(bpf_map__fd(object->bpf->maps.cgroup_names), &id, &entry) != 0)
+            return format_string("[unknown]%s", below);
+        if (!entry.parent_id)
+            return copy_string(*below ? below : "/");
+        path = format_string("/%s%s", entry.name, below);
+    }
+}

@@ -1,0 +1,18 @@
+// Prints what ktally stat counted.
+#pragma once
+
+#include <stdio.h>
+
+#include "profile/stat_counts.h"
+
+struct stat_view {
+    const char *target; // in words
+    bool leaves_idle_out;
+    bool has_intervals;
+    bool has_printed; // an earlier interval, so a heading is not needed
+};
+
+// Write errors are left in the stream.
+void stat_print_table(const struct stat_view *view, const struct stat_counts *counts, FILE *out);
+void stat_print_json(const struct stat_view *view, const struct stat_counts *counts, FILE *out);
+void stat_print_csv(const struct stat_view *view, const struct stat_counts *counts, FILE *out);

@@ -1,0 +1,29 @@
+// The rows of ktally stat, as every format shows them.
+#pragma once
+
+#include "base/clock.h"
+#include "profile/stat_counts.h"
+
+struct stat_line {
+    uint32_t cpu;
+    const char *comm, *cgroup;
+    const struct stat_value *values; // one for each event
+};
+
+typedef ARRAY(struct stat_line) stat_line_list;
+
+// By CPU, then by the first event's count. They point into `counts`.
+stat_line_list stat_lines(const struct stat_counts *counts);
+
+// The share of its time that the event had a counter, rounded down so that 100 means all.
+double stat_running_percent(struct stat_value value);
+
+static inline bool stat_has_key(const struct stat_counts *counts, enum key key)
+{
+    return counts->keys & KEY_BIT(key);
+}
+
+static inline double stat_seconds(uint64_t ns)
+{
+    return (double)ns / (double)NS_PER_SECOND;
+}
