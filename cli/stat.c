@@ -7,6 +7,7 @@
 #include "cli/command.h"
 #include "cli/run.h"
 #include "loader/stat.h"
+#include "loader/stat_events.h"
 #include "report/stat.h"
 
 #define SHORTEST_INTERVAL_NS (10 * NS_PER_MS)
@@ -139,7 +140,7 @@ static bool count_and_print(struct stat_options *options, int *exit_status)
     SCOPED_MEMORY char *target = targets_describe(targets);
     struct stat_view view = {
         .target = target,
-        .leaves_idle_out = !targets->keeps_idle && !command_is_target(targets) && !targets->pids.count && !targets->tids.count,
+        .leaves_idle_out = !targets->keeps_idle && !targets_name_tasks(targets),
         .has_intervals = options->interval_ns > 0,
     };
     FILE *out = output_stream(output);

@@ -1,7 +1,5 @@
 #include "loader/stat_events.h"
 
-#include <sched.h>
-
 #include "base/error.h"
 #include "loader/event_open.h"
 #include "maps/stat.h"
@@ -12,6 +10,13 @@
 uint32_t stat_event_levels(const struct event *event, const struct sampler_options *options)
 {
     return event->levels & (options->levels ?: BOTH_LEVELS);
+}
+
+bool stat_tells_tasks_apart(const struct sampler_options *options)
+{
+    const struct target_options *targets = &options->targets;
+    return options->keys & ~KEY_BIT(KEY_CPU) || targets->comms.count || targets->uids.count ||
+           targets->cgroups.count || targets->where.program.count;
 }
 
 int stat_event_open(const struct event *event, const struct event_encoding *encoding, uint32_t levels,
@@ -28,12 +33,7 @@ int stat_event_open(const struct event *event, const struct event_encoding *enco
 static bool is_available(const char *name)
 {
     SCOPED(event_list_free) event_list events = {0};
-    if (!event_list_parse(&events, name))
-        return false;
-    unsigned cpu = (unsigned)sched_getcpu();
-    const struct event_encoding *encoding = event_encoding_on(events.items, cpu);
-    SCOPED_FD int fd = encoding ? stat_event_open(events.items, encoding, BOTH_LEVELS, cpu) : -1;
-    return fd >= 0;
+    return event_list_parse(&events, name) && event_can_count(events.items);
 }
 
 static bool add_defaults(struct sampler_options *options)
@@ -66,6 +66,23 @@ static bool check_event(const struct event *event, uint32_t levels)
     return true;
 }
 
+// The kernel binds no event of a shared unit, such as a memory controller, to a task.
+static bool is_shared_by_cpus(const struct event *event)
+{
+    if (event->kind != EVENT_HARDWARE || !event->encodings.items->cpus.count)
+        return false;
+    struct perf_event_attr attr = event->encodings.items->attr;
+    attr.disabled = 1;
+    SCOPED_FD int fd = event_open(event, &attr, 0, -1);
+    return fd < 0 && errno == EINVAL;
+}
+
+static bool counts_everything(const struct sampler_options *options)
+{
+    const struct target_options *targets = &options->targets;
+    return targets->keeps_idle && !targets_name_tasks(targets) && !stat_tells_tasks_apart(options);
+}
+
 static bool check_where(const struct where_program *program)
 {
     for (const struct where_test *test = program->tests; test < program->tests + program->count; test++)
@@ -82,8 +99,13 @@ bool stat_events_prepare(struct sampler_options *options)
         return false;
     if (options->events.count > MAX_STAT_EVENTS)
         return fail_usage("%zu events are too many; give at most %d", options->events.count, MAX_STAT_EVENTS);
-    array_each (event, &options->events)
+    array_each (event, &options->events) {
         if (!check_event(event, stat_event_levels(event, options)))
             return false;
+        if (!counts_everything(options) && is_shared_by_cpus(event))
+            return fail_usage("%s is shared by several CPUs, so it belongs to no task; count it with -a --idle "
+                              "and no other filter",
+                              event->name);
+    }
     return check_where(&options->targets.where.program);
 }

@@ -8,6 +8,14 @@ bool stat_events_prepare(struct sampler_options *options);
 
 uint32_t stat_event_levels(const struct event *event, const struct sampler_options *options);
 
+static inline bool targets_name_tasks(const struct target_options *targets)
+{
+    return command_is_target(targets) || targets->pids.count || targets->tids.count;
+}
+
+// By more than being a target or the idle task.
+bool stat_tells_tasks_apart(const struct sampler_options *options);
+
 // Opens a counter that runs from now on for every task on the CPU, or returns -1.
 int stat_event_open(const struct event *event, const struct event_encoding *encoding, uint32_t levels,
                     unsigned cpu);

@@ -4,6 +4,7 @@
 #include <stat.skel.h>
 
 #include "base/cleanup.h"
+#include "loader/stat_events.h"
 #include "loader/task_filter.h"
 
 // Tables are emptied several times a second. Many CPUs share a budget, down to a floor.
@@ -34,16 +35,14 @@ static __u32 timed_events(const event_list *events)
 
 static struct stat_settings choose_settings(const struct sampler_options *options, unsigned cpu_limit)
 {
-    const struct target_options *targets = &options->targets;
     struct stat_settings settings = {
+        .tells_tasks_apart = stat_tells_tasks_apart(options),
         .event_count = options->events.count,
         .timed_events = timed_events(&options->events),
         .by_comm = (options->keys & KEY_BIT(KEY_COMM)) != 0,
         .by_cgroup = (options->keys & KEY_BIT(KEY_CGROUP)) != 0,
     };
     bool has_keys = settings.by_comm || settings.by_cgroup;
-    settings.tells_tasks_apart = has_keys || targets->comms.count || targets->uids.count ||
-                                 targets->cgroups.count || targets->where.program.count;
     settings.slots = has_keys ? MOST_SLOTS : 1;
     while (settings.slots > FEWEST_SLOTS &&
            stat_first_row(cpu_limit, 0, settings.slots) * row_bytes(&settings) > ALL_TABLES_BYTES)

@@ -1,0 +1,192 @@
+#include <poll.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/output.h"
+#include "cli/arguments.h"
+#include "cli/choice.h"
+#include "cli/command.h"
+#include "cli/run.h"
+#include "loader/sampler.h"
+#include "report/summary.h"
+#include "report/trace_writer.h"
+
+#define BATCH_INTERVAL_NS (50 * NS_PER_MS)
+#define DEFAULT_FIELDS                                                                                       \
+    (TRACE_BIT(TRACE_TIME) | TRACE_BIT(TRACE_CPU) | TRACE_BIT(TRACE_PID) | TRACE_BIT(TRACE_TID) |            \
+     TRACE_BIT(TRACE_COMM) | TRACE_BIT(TRACE_IP))
+
+struct trace_options {
+    struct measure_options measure;
+    struct trace_view view;
+    bool has_format;
+    const char *output_path;
+};
+
+enum {
+    OPTION_FIELDS = 0x2000,
+    OPTION_FORMAT
+};
+
+static const struct argp_option option_table[] = {
+    {.doc = "What to print:", .group = 20},
+    {"fields", OPTION_FIELDS, "FIELD,...", 0,
+     "What a sample carries: time cpu pid tid comm ip (the default), period addr weight mem branches stack",
+     0},
+    {"format", OPTION_FORMAT, "FORMAT", 0, "compact (default), detailed, json or raw", 0},
+    {"output", 'o', "FILE", 0, "Write to FILE; without --format, its extension decides", 0},
+    {0},
+};
+
+static bool parse_format(const char *text, struct trace_options *options)
+{
+    static const char *const names[] = {
+        [TRACE_COMPACT] = "compact", [TRACE_DETAILED] = "detailed", [TRACE_JSON] = "json", [TRACE_RAW] = "raw"};
+    size_t index;
+    options->has_format = parse_choice("--format", text, names, COUNT_OF(names), &index);
+    options->view.format = index;
+    return options->has_format;
+}
+
+static bool settle_format(struct trace_options *options)
+{
+    const char *path = options->output_path;
+    if (!options->has_format && (path_has_extension(path, ".json") || path_has_extension(path, ".jsonl")))
+        options->view.format = TRACE_JSON;
+    if (!options->has_format && path_has_extension(path, ".raw"))
+        options->view.format = TRACE_RAW;
+    if (options->view.format == TRACE_RAW && (!path || strcmp(path, "-") == 0) && isatty(STDOUT_FILENO))
+        return fail_usage("the raw format is not for a terminal; add -o FILE");
+    return true;
+}
+
+// Or printing a sample could cause the next.
+static bool leave_self_out(struct target_options *targets)
+{
+    struct where_program *program = &targets->where.program;
+    if (command_is_target(targets))
+        return true;
+    if (program->count == MAX_WHERE_TESTS)
+        return fail_usage("--where: trace needs one of the %d tests itself; use one fewer", MAX_WHERE_TESTS);
+    for (struct where_test *test = program->tests; test < program->tests + program->count; test++) {
+        test->if_true = test->if_true == WHERE_ACCEPT ? program->count : test->if_true;
+        test->if_false = test->if_false == WHERE_ACCEPT ? program->count : test->if_false;
+    }
+    program->tests[program->count++] =
+        (struct where_test){(__u64)getpid(), (__u64)getpid(), WHERE_PID, WHERE_REJECT, WHERE_ACCEPT};
+    return true;
+}
+
+static bool settle_fields(struct trace_view *view, struct sampler_options *sampler)
+{
+    if (sampler->slice_ns)
+        return fail_usage("trace gives each sample its own time; leave out --slice");
+    view->fields = view->fields ?: DEFAULT_FIELDS;
+    sampler->with_stacks |= (view->fields & TRACE_BIT(TRACE_STACK)) != 0;
+    if (sampler->with_stacks)
+        view->fields |= TRACE_BIT(TRACE_STACK) | TRACE_BIT(TRACE_IP);
+    bool with_branches = view->fields & TRACE_BIT(TRACE_BRANCHES);
+    if (sampler->with_stacks && with_branches)
+        return fail_usage("a sample carries a call stack or branch records; drop one of them");
+    if (sampler->with_stacks && view->format == TRACE_RAW)
+        return fail_usage("call stacks do not fit the raw format's fixed width; use --format json");
+    if (with_branches)
+        return fail_usage("branch records are not available; leave branches out of --fields");
+    sampler->with_latency = view->fields & TRACE_BIT(TRACE_WEIGHT);
+    sampler->keys = trace_needed_keys(view->fields);
+    sampler->slice_ns = 1;
+    sampler->streams = true;
+    return leave_self_out(&sampler->targets);
+}
+
+static error_t parse_option(int key, char *text, struct argp_state *state)
+{
+    struct trace_options *options = state->input;
+    switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = state->child_inputs[1] = &options->measure;
+        return 0;
+    case OPTION_FIELDS:
+        return require(
+            parse_choices("--fields", text, trace_field_names, TRACE_FIELD_COUNT, &options->view.fields));
+    case OPTION_FORMAT:
+        return require(parse_format(text, options));
+    case 'o':
+        options->output_path = text;
+        return 0;
+    case ARGP_KEY_SUCCESS:
+        return require(settle_format(options) && settle_fields(&options->view, &options->measure.sampler));
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static const struct argp parser = {
+    .options = option_table,
+    .parser = parse_option,
+    .args_doc = "[-- COMMAND...]",
+    .doc = "Print each sample that passes the filters, as it is taken. The accounting goes to standard error "
+           "at the end."
+           "\vExamples:\n"
+           "  ktally trace -e page-faults -c 1 --fields time,ip,addr -- ./program\n"
+           "  ktally trace -a -e sched:sched_process_exec --fields time,pid,comm\n"
+           "  ktally trace -p 1234 -d 10 -o samples.jsonl",
+    .children =
+        (const struct argp_child[]){{.argp = &measure_options_parser}, {.argp = &sampling_options_parser}, {0}},
+};
+
+// Noticed without a write, since the next sample may be long in coming.
+static bool reader_has_left(FILE *out)
+{
+    struct pollfd pipe = {.fd = fileno(out)};
+    return poll(&pipe, 1, 0) > 0 && pipe.revents & POLLERR;
+}
+
+static bool finish_output(struct trace_writer *writer, struct output *output)
+{
+    const struct profile *totals = trace_writer_finish(writer);
+    if (trace_writer_error(writer) == EPIPE || reader_has_left(output_stream(output)))
+        return true;
+    errno = trace_writer_error(writer);
+    if (!output_commit(output))
+        return false;
+    summary_print(totals, stderr);
+    return true;
+}
+
+static bool trace(struct trace_options *options, int *exit_status)
+{
+    static char buffer[64 << 10];
+    SCOPED_OUTPUT struct output *output = output_open(options->output_path);
+    SCOPED_RUN struct run run = {0};
+    if (!output || !run_open(&run, &options->measure))
+        return false;
+    FILE *out = output_stream(output);
+    setvbuf(out, buffer, _IOFBF, sizeof buffer);
+    SCOPED_SAMPLER struct sampler *sampler = sampler_new(&options->measure.sampler);
+    SCOPED_TRACE_WRITER struct trace_writer *writer = sampler ? trace_writer_new(options->view, out) : NULL;
+    if (!writer || !sampler_start(sampler) || !run_begin(&run))
+        return false;
+    uint64_t due_ns = run.began_ns + BATCH_INTERVAL_NS;
+    while (run_wait(&run, due_ns, -1) && !trace_writer_error(writer) && !reader_has_left(out)) {
+        due_ns = clock_ns(CLOCK_MONOTONIC) + BATCH_INTERVAL_NS;
+        trace_writer_put(writer, sampler_take_profile(sampler));
+    }
+    sampler_stop(sampler);
+    *exit_status = run_end(&run);
+    trace_writer_put(writer, sampler_take_profile(sampler));
+    return finish_output(writer, output);
+}
+
+static int trace_command(int argc, char **argv)
+{
+    struct trace_options options = {0};
+    parse_arguments(&parser, argc, argv, &options);
+    int exit_status = EXIT_SUCCESS;
+    if (!trace(&options, &exit_status))
+        exit_status = error_report();
+    measure_options_free(&options.measure);
+    return exit_status;
+}
+
+COMMAND("trace", "Print single samples as they are taken", trace_command);

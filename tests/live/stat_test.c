@@ -1,0 +1,151 @@
+#include "tests/support/live.h"
+#include "tests/support/stat.h"
+
+#define COUNTED workload("counted")
+
+// More than any of these programs needs to start.
+enum {
+    START_FAULTS = 400
+};
+
+struct usage {
+    double faults, cpu_ns;
+};
+
+static struct usage read_usage(const char **output)
+{
+    char *next = strstr(*output, "usage ");
+    check(next);
+    struct usage usage = {.faults = strtod(next + strlen("usage "), &next)};
+    usage.cpu_ns = strtod(next, &next);
+    *output = next;
+    return usage;
+}
+
+// It has begun to wait when this returns.
+static struct process *start_waiting(const char *const *steps, void (*prepare)(const void *),
+                                     const void *context)
+{
+    struct process *process = start_args(join_args(ARGS(COUNTED), steps), prepare, context);
+    await_output(process, "ready");
+    return process;
+}
+
+DEFINE_TEST(a_running_process_matches_getrusage)
+{
+    start(COUNTED, "faults=100000000");
+    struct process *target =
+        start_waiting(ARGS("wait", "usage", "faults=5000", "sleeps=50",
+                           "spin=200", "usage"),
+                      NULL, NULL);
+    struct process *ktally = start_counting("-p", text("%d", target->pid));
+    const char *output = finish(target)->out;
+    struct usage before = read_usage(&output), after = read_usage(&output);
+    json_t *report = parse_json(expect_status(finish(ktally), 0)->out);
+    // The clock runs on while a hypervisor has the CPU; the task's own does not.
+    assert_between(stat_count(report, 0), 0.97 * (after.cpu_ns - before.cpu_ns), 2 * after.cpu_ns);
+    assert_between(stat_count(report, 1), 50, 5000);
+    // It does a little before the first reading and after the last.
+    assert_between(stat_count(report, 3), after.faults - before.faults, after.faults - before.faults + 20);
+}
+
+DEFINE_TEST(a_command_counts_from_its_exec_and_each_name_apart)
+{
+    const char *script = text("%s faults=1000 name=renamed faults=3000; true", COUNTED);
+    json_t *report = stat_json("-e", "page-faults", "--by", "comm", "--", "sh", "-c", script);
+    assert_count(report, 0, 0, "comm", "ktally");
+    assert_count(report, 1, START_FAULTS, "comm", "sh");
+    assert_count(report, 1000, 1000 + START_FAULTS, "comm", "counted");
+    assert_count(report, 3000, 3010, "comm", "renamed");
+    assert_near(stat_count(report, 0), count_where(report, "comm", "*"), 0.0);
+}
+
+DEFINE_TEST(names_beyond_the_table_are_kept_together)
+{
+    const char *const *command = ARGS(COUNTED, "names=20000");
+    int cpu = usable_cpu(0);
+    struct process *ktally = start_args(
+        join_args(ARGS(ktally_path(), "stat", "--format", "json", "-e", "page-faults", "--by", "comm"), command),
+        pin_to_cpu, &cpu);
+    json_t *report = parse_json(expect_status(finish(ktally), 0)->out);
+    assert_between(stat_count(report, 0), 20000, 20000 + START_FAULTS);
+    assert_count(report, 1, 1, "comm", "name7");
+    assert_true(count_where(report, "comm", "*other*") > 0);
+}
+
+DEFINE_TEST(a_cgroup_keeps_its_name_after_it_is_removed)
+{
+    const struct cgroup *parent = scratch_cgroup(NULL);
+    const char *child = text("%s/brief", parent->folder);
+    const char *script = text("mkdir %s; sh -c 'echo $$ > %s/cgroup.procs; exec %s faults=2000'; rmdir %s",
+                              child, child, COUNTED, child);
+    json_t *report = stat_json("-a", "-e", "page-faults", "--by", "cgroup", "--cgroup", parent->folder, "--",
+                               "sh", "-c", script);
+    assert_count(report, 2000, 2000 + START_FAULTS, "cgroup", text("*%s/brief", parent->name));
+    assert_int_equal(json_array_size(json_object_get(report, "rows")), 1);
+}
+
+// The task never leaves its CPU of its own accord, so only a flush can count it.
+DEFINE_TEST(intervals_share_out_a_task_that_keeps_running)
+{
+    struct process *ktally = run_ktally("stat", "--format", "json", "-I", "50ms", "-e", "cpu-clock", "--",
+                                        COUNTED, "spin=500");
+    json_t *intervals = parse_json_lines(expect_status(ktally, 0)->out), *interval;
+    size_t index, busy = 0;
+    double total_ns = 0;
+    json_array_foreach (intervals, index, interval) {
+        total_ns += stat_count(interval, 0);
+        busy += stat_count(interval, 0) > 0;
+    }
+    assert_between(total_ns, 495e6, 1000e6);
+    assert_between(busy, 5, json_array_size(intervals));
+}
+
+DEFINE_TEST(filters_and_levels_narrow_the_count)
+{
+    const char *script = text("%s name=wanted faults=1500 name=other faults=4000", COUNTED);
+    json_t *report =
+        stat_json("-e", "page-faults:u,page-faults:k", "--where", "comm == \"wanted\"", "--", "sh", "-c", script);
+    assert_between(stat_count(report, 0), 1500, 1510);
+    assert_between(stat_count(report, 1), 0, 5);
+}
+
+DEFINE_TEST(tracepoints_and_uprobes_count_exactly)
+{
+    start(COUNTED, "calls=10000000000");
+    json_t *report = stat_json("-e", "syscalls:sys_enter_getppid", "-e", text("%s:touch_page", COUNTED), "--",
+                               COUNTED, "calls=1234", "faults=321");
+    assert_int_equal(stat_count(report, 0), 1234);
+    assert_int_equal(stat_count(report, 1), 321);
+}
+
+DEFINE_TEST(a_cpu_list_counts_there_alone)
+{
+    int cpu = usable_cpu(usable_cpu_count() - 1);
+    json_t *report =
+        stat_json("-a", "--idle", "-C", text("%d", cpu), "--by", "cpu", "-e", "cpu-clock", "-d", "500ms");
+    double duration_ns = stat_duration_ns(report);
+    assert_count(report, 0.8 * duration_ns, 1.2 * duration_ns, "cpu", text("%d", cpu));
+    assert_int_equal(json_array_size(json_object_get(report, "rows")), 1);
+}
+
+DEFINE_TEST(the_command_gives_the_exit_status)
+{
+    struct process *ktally = expect_status(run_ktally("stat", "--", "sh", "-c", "exit 7"), 7);
+    assert_contains(ktally->out, " ms cpu-clock");
+}
+
+DEFINE_TEST(what_counters_cannot_tell_is_refused)
+{
+    assert_refused(run_ktally("stat", "-u", "-e", "cpu-clock", "true"), 2, "cpu-clock", "--by level");
+    assert_refused(run_ktally("stat", "--where", "kernel", "true"), 2, "--where", "-k");
+    assert_refused(run_ktally("stat", "--by", "func", "true"), 2, "func", "cpu, comm, cgroup");
+    assert_refused(run_ktally("stat", "-I", "1000", "true"), 2, "1000ms");
+    assert_refused(run_ktally("stat", "-o", "/nonexistent/counts", "true"), 1, "cannot write");
+}
+
+RUN_TESTS(TEST(a_running_process_matches_getrusage), TEST(a_command_counts_from_its_exec_and_each_name_apart),
+          TEST(names_beyond_the_table_are_kept_together), TEST(a_cgroup_keeps_its_name_after_it_is_removed),
+          TEST(intervals_share_out_a_task_that_keeps_running), TEST(filters_and_levels_narrow_the_count),
+          TEST(tracepoints_and_uprobes_count_exactly), TEST(a_cpu_list_counts_there_alone),
+          TEST(the_command_gives_the_exit_status), TEST(what_counters_cannot_tell_is_refused))

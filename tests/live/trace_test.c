@@ -1,0 +1,130 @@
+#include <endian.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "tests/support/live.h"
+#include "tests/support/stat.h"
+
+#define COUNTED workload("counted")
+#define EVERY_FAULT "-e", "page-faults", "-c", "1"
+
+struct accounting {
+    uint64_t seen, counted, filtered, lost;
+};
+
+// The number just before `word`.
+static uint64_t number_before(const char *line, const char *word)
+{
+    const char *start = strstr(line, word);
+    check(start);
+    while (start[-1] != ' ')
+        start--;
+    return strtoull(start, NULL, 10);
+}
+
+static struct accounting accounting_of(struct process *ktally)
+{
+    const char *notes = expect_status(ktally, 0)->err;
+    struct accounting sums = {number_before(notes, " seen"), number_before(notes, " counted"),
+                              number_before(notes, " filtered"), number_before(notes, " lost")};
+    assert_int_equal(sums.seen, sums.counted + sums.filtered + sums.lost);
+    return sums;
+}
+
+static size_t occurrences(const char *whole, const char *part)
+{
+    size_t count = 0;
+    for (const char *end = whole + strlen(whole);
+         (whole = memmem(whole, (size_t)(end - whole), part, strlen(part))); whole++)
+        count++;
+    return count;
+}
+
+DEFINE_TEST(every_fault_is_a_line_in_order_with_the_fields_asked_for)
+{
+    struct process *ktally = run_ktally("trace", EVERY_FAULT, "--format", "json", "--fields",
+                                        "time,comm,ip,addr,period", "--", COUNTED, "faults=1000");
+    json_t *samples = parse_json_lines(ktally->out), *sample;
+    assert_int_equal(json_array_size(samples), accounting_of(ktally).counted);
+    size_t index, touches = 0;
+    uint64_t last_address = 0;
+    json_array_foreach (samples, index, sample) {
+        if (strcmp(row_text(sample, "func"), "touch_page") != 0)
+            continue;
+        uint64_t address = strtoull(row_text(sample, "addr"), NULL, 16);
+        if (touches++)
+            assert_int_equal(address, last_address + (uint64_t)getpagesize());
+        last_address = address;
+        assert_string_equal(row_text(sample, "comm"), "counted");
+        assert_string_equal(row_text(sample, "module"), COUNTED);
+        assert_string_equal(row_text(sample, "period"), "1");
+        assert_null(json_object_get(sample, "pid"));
+    }
+    assert_int_equal(touches, 1000);
+}
+
+DEFINE_TEST(a_raw_file_holds_a_record_for_each_sample)
+{
+    const char *path = temp_path("faults.raw");
+    struct accounting sums = accounting_of(
+        run_ktally("trace", EVERY_FAULT, "--fields", "comm", "-o", path, "--", COUNTED, "faults=500"));
+    size_t size;
+    const uint64_t *words = (const void *)read_file(path, &size);
+    assert_between(sums.counted, 500, 900);
+    assert_int_equal(size, le64toh(words[2]) + sums.counted * le64toh(words[3]));
+    assert_string_equal((const char *)words + size - 16, "counted");
+}
+
+DEFINE_TEST(a_closed_pipe_ends_it_quietly)
+{
+    const char *script = text("{ %s trace -- %s wait; echo status $? >&2; } | head -n 1", ktally_path(), COUNTED);
+    struct process *shell = start("sh", "-c", script);
+    assert_string_equal(await_output(shell, "status"), "status 0\n");
+}
+
+DEFINE_TEST(a_stalled_reader_costs_counted_losses)
+{
+    const char *done = temp_path("done"), *lines = temp_path("lines");
+    const char *script =
+        text("%s trace -e page-faults -c 1 -- sh -c '%s faults=600000; touch %s' | "
+             "{ until [ -e %s ]; do sleep 0.1; done; grep -vc '^#' > %s; }",
+             ktally_path(), COUNTED, done, done, lines);
+    struct process *shell = run("sh", "-c", script);
+    struct accounting sums = accounting_of(shell);
+    assert_contains(shell->err, "slow output");
+    assert_between(sums.counted + sums.lost, 600000, 601000);
+    assert_int_equal(strtoull(read_file(lines, NULL), NULL, 10), sums.counted);
+}
+
+DEFINE_TEST(ktally_does_not_trace_itself)
+{
+    const char *name = text("self%d", getpid()), *copy = temp_path(name);
+    copy_program(ktally_path(), copy);
+    struct process *ktally = run(copy, "trace", "-a", "--comm", name, EVERY_FAULT, "-d", "200ms");
+    assert_int_equal(accounting_of(ktally).counted, 0);
+}
+
+DEFINE_TEST(an_interrupt_prints_the_rest_and_the_accounting)
+{
+    struct process *target = start(COUNTED, "wait", "faults=300", "usage", "spin=600000");
+    await_output(target, "ready");
+    struct process *ktally = start_sampling("trace", EVERY_FAULT, "-p", text("%d", target->pid));
+    send_input(target, "\n");
+    await_output(target, "usage");
+    accounting_of(stop(ktally, SIGINT));
+    assert_int_equal(occurrences(ktally->out, " touch_page+0x"), 300);
+}
+
+DEFINE_TEST(fields_that_the_event_lacks_are_refused)
+{
+    assert_refused(run_ktally("trace", "--fields", "time,adr", "true"), 2, "adr", "'addr'");
+    assert_refused(run_ktally("trace", "-e", "cpu-clock", "--fields", "addr", "true"), 2, "data address");
+    assert_refused(run_ktally("trace", "-e", "cpu-clock", "--fields", "weight", "true"), 2, "weight");
+    assert_refused(run_ktally("trace", "-e", "cpu-clock", "--fields", "branches", "true"), 2, "branch");
+    assert_refused(run_ktally("trace", "-g", "--format", "raw", "true"), 2, "raw", "json");
+}
+
+RUN_TESTS(TEST(every_fault_is_a_line_in_order_with_the_fields_asked_for),
+          TEST(a_raw_file_holds_a_record_for_each_sample), TEST(a_closed_pipe_ends_it_quietly),
+          TEST_IF(!in_guest(), a_stalled_reader_costs_counted_losses), TEST(ktally_does_not_trace_itself),
+          TEST(an_interrupt_prints_the_rest_and_the_accounting), TEST(fields_that_the_event_lacks_are_refused))

@@ -1,0 +1,79 @@
+// Causes known numbers of events. Each argument is a step, done in order:
+//   faults=N  faults in N pages     calls=N  calls getppid N times    spin=MS  spends CPU time
+//   sleeps=N  sleeps N times        name=S   takes the name           names=N  takes N names, a fault each
+//   wait      prints "ready" and waits for standard input
+//   usage     prints its page faults and CPU nanoseconds so far
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+
+#include "tests/workloads/workload.h"
+
+DISTINCT static void touch_page(volatile char *page)
+{
+    *page = 1;
+}
+
+// In rounds, so that many faults need little memory.
+static void fault(uint64_t count, int renames)
+{
+    const uint64_t most_pages = 1024, page_size = (uint64_t)getpagesize();
+    char *pages = mmap(NULL, most_pages * page_size, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    require(pages != MAP_FAILED, "mmap");
+    madvise(pages, most_pages * page_size, MADV_NOHUGEPAGE);
+    for (uint64_t i = 0; i < count; i++) {
+        char name[32];
+        if (renames && snprintf(name, sizeof name, "name%u", (unsigned)i))
+            prctl(PR_SET_NAME, name);
+        touch_page(pages + i % most_pages * page_size);
+        if (i % most_pages == most_pages - 1)
+            madvise(pages, most_pages * page_size, MADV_DONTNEED);
+    }
+}
+
+static void print_usage(void)
+{
+    struct rusage usage;
+    // Printing has faults of its own the first time.
+    printf("%s ", "usage");
+    fflush(stdout);
+    require(getrusage(RUSAGE_SELF, &usage) == 0, "getrusage");
+    printf("%ld %llu\n", usage.ru_minflt + usage.ru_majflt,
+           (unsigned long long)clock_ns(CLOCK_PROCESS_CPUTIME_ID));
+    fflush(stdout);
+}
+
+static void take_step(const char *step, const char *value)
+{
+    uint64_t number = value ? strtoull(value, NULL, 0) : 0;
+    if (strcmp(step, "faults") == 0 || strcmp(step, "names") == 0)
+        fault(number, *step == 'n');
+    else if (strcmp(step, "calls") == 0)
+        while (number--)
+            syscall(SYS_getppid);
+    else if (strcmp(step, "sleeps") == 0)
+        while (number--)
+            usleep(1000);
+    else if (strcmp(step, "spin") == 0)
+        spin_ms(number);
+    else if (strcmp(step, "name") == 0)
+        prctl(PR_SET_NAME, value);
+    else if (strcmp(step, "wait") == 0)
+        await_go();
+    else if (strcmp(step, "usage") == 0)
+        print_usage();
+    else
+        require(0, step);
+}
+
+int main(int argc, char **argv)
+{
+    for (int i = 1; i < argc; i++) {
+        char *value = argv[i];
+        const char *step = strsep(&value, "=");
+        take_step(step, value);
+    }
+    return 0;
+}
