@@ -40,8 +40,10 @@ static const struct argp_option option_table[] = {
 
 static bool parse_format(const char *text, struct trace_options *options)
 {
-    static const char *const names[] = {
-        [TRACE_COMPACT] = "compact", [TRACE_DETAILED] = "detailed", [TRACE_JSON] = "json", [TRACE_RAW] = "raw"};
+    static const char *const names[] = {[TRACE_COMPACT] = "compact",
+                                        [TRACE_DETAILED] = "detailed",
+                                        [TRACE_JSON] = "json",
+                                        [TRACE_RAW] = "raw"};
     size_t index;
     options->has_format = parse_choice("--format", text, names, COUNT_OF(names), &index);
     options->view.format = index;
@@ -131,8 +133,9 @@ static const struct argp parser = {
            "  ktally trace -e page-faults -c 1 --fields time,ip,addr -- ./program\n"
            "  ktally trace -a -e sched:sched_process_exec --fields time,pid,comm\n"
            "  ktally trace -p 1234 -d 10 -o samples.jsonl",
-    .children =
-        (const struct argp_child[]){{.argp = &measure_options_parser}, {.argp = &sampling_options_parser}, {0}},
+    .children = (const struct argp_child[]){{.argp = &measure_options_parser},
+                                            {.argp = &sampling_options_parser},
+                                            {0}},
 };
 
 // Noticed without a write, since the next sample may be long in coming.

@@ -40,8 +40,9 @@ static bool add_defaults(struct sampler_options *options)
 {
     static const char *const hardware[] = {"cycles", "instructions", "branches", "branch-misses"};
     bool one_level = options->levels && options->levels != BOTH_LEVELS;
-    if (!event_list_parse(&options->events,
-                          one_level ? "page-faults" : "cpu-clock,context-switches,cpu-migrations,page-faults"))
+    if (!event_list_parse(&options->events, one_level
+                                                ? "page-faults"
+                                                : "cpu-clock,context-switches,cpu-migrations,page-faults"))
         return false;
     for (size_t i = 0; i < COUNT_OF(hardware); i++)
         if (is_available(hardware[i]) && !event_list_parse(&options->events, hardware[i]))
@@ -60,7 +61,8 @@ static bool check_event(const struct event *event, uint32_t levels)
                           "'ktally --by level'",
                           event->name);
     if (event->kind == EVENT_TRACEPOINT && levels == LEVEL_USER)
-        return fail_usage("%s is in the kernel, so it never occurs at user level; drop -u or :u", event->name);
+        return fail_usage("%s is in the kernel, so it never occurs at user level; drop -u or :u",
+                          event->name);
     if (event->kind == EVENT_UPROBE && levels == LEVEL_KERNEL)
         return fail_usage("%s is in user code, so it never occurs in the kernel; drop -k or :k", event->name);
     return true;
@@ -88,8 +90,9 @@ static bool check_where(const struct where_program *program)
     for (const struct where_test *test = program->tests; test < program->tests + program->count; test++)
         if (test->field == WHERE_IP || test->field == WHERE_ADDR || test->field == WHERE_WEIGHT ||
             test->field == WHERE_KERNEL)
-            return fail_usage("--where: stat takes no samples, so it has no ip, addr, weight, user or kernel; "
-                              "use pid, tid, uid, comm, cpu and cgroup, and -u or -k");
+            return fail_usage(
+                "--where: stat takes no samples, so it has no ip, addr, weight, user or kernel; "
+                "use pid, tid, uid, comm, cpu and cgroup, and -u or -k");
     return true;
 }
 
@@ -103,9 +106,10 @@ bool stat_events_prepare(struct sampler_options *options)
         if (!check_event(event, stat_event_levels(event, options)))
             return false;
         if (!counts_everything(options) && is_shared_by_cpus(event))
-            return fail_usage("%s is shared by several CPUs, so it belongs to no task; count it with -a --idle "
-                              "and no other filter",
-                              event->name);
+            return fail_usage(
+                "%s is shared by several CPUs, so it belongs to no task; count it with -a --idle "
+                "and no other filter",
+                event->name);
     }
     return check_where(&options->targets.where.program);
 }

@@ -26,9 +26,9 @@ static json_t *branches_json(const struct trace_batch *batch, const struct trace
 {
     json_t *branches = json_array();
     for (size_t i = 1; i + 1 < record->location_count; i += 2)
-        json_array_append_new(branches,
-                              json_pack("{so so}", "from", add_place(json_object(), batch, record->locations[i]),
-                                        "to", add_place(json_object(), batch, record->locations[i + 1])));
+        json_array_append_new(branches, json_pack("{so so}", "from",
+                                                  add_place(json_object(), batch, record->locations[i]), "to",
+                                                  add_place(json_object(), batch, record->locations[i + 1])));
     return branches;
 }
 

@@ -59,7 +59,8 @@ void trace_put_raw_heading(const struct trace_view *view, const struct profile *
 
 static void put_ip(const struct trace_batch *batch, const struct trace_record *record, FILE *out)
 {
-    const struct trace_place *place = record->location_count ? trace_place(batch, record->locations[0]) : NULL;
+    const struct trace_place *place =
+        record->location_count ? trace_place(batch, record->locations[0]) : NULL;
     put_word(place ? place->address : 0, out);
     put_name(place ? basename(place->module) : "", MODULE_BYTES, out);
 }

@@ -101,8 +101,8 @@ static void add_to_totals(struct profile *totals, const struct profile *batch, b
 static size_t batch_bytes(const struct profile *batch)
 {
     const size_t per_batch = 4096, per_entry = 64;
-    size_t words = batch->strings.words.capacity + batch->stacks.words.capacity +
-                   batch->label_sets.words.capacity;
+    size_t words =
+        batch->strings.words.capacity + batch->stacks.words.capacity + batch->label_sets.words.capacity;
     size_t entries = profile_sample_count(batch) + interner_count(&batch->locations);
     return per_batch + words * sizeof(uint64_t) + entries * per_entry +
            batch->values.capacity * sizeof(struct value);

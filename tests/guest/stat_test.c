@@ -44,7 +44,8 @@ DEFINE_TEST(events_that_share_counters_are_scaled)
     const char *five = "instructions,instructions,instructions,instructions,instructions";
     json_t *report = stat_json("-e", five, "-e", five, "--", COUNTED, "spin=400"), *event;
     size_t index;
-    json_array_foreach (json_object_get(report, "events"), index, event) {
+    json_array_foreach(json_object_get(report, "events"), index, event)
+    {
         assert_between(json_number_value(json_object_get(event, "running")), 30, 90);
         assert_between(stat_count(report, index), 390e6, 415e6);
     }
@@ -72,13 +73,13 @@ DEFINE_TEST(a_cpu_counts_again_after_it_was_offline)
     json_t *intervals = parse_json_lines(expect_status(stop(ktally, SIGINT), 0)->out), *interval;
     size_t index;
     double faults = 0;
-    json_array_foreach (intervals, index, interval)
-        faults += stat_count(interval, 0);
+    json_array_foreach(intervals, index, interval) faults += stat_count(interval, 0);
     assert_between(faults, 3000, 3020);
 }
 
 RUN_TESTS(TEST(one_busy_cpu_counts_once_and_with_idle_every_cpu_does),
-          TEST_IF(has_pmu(), cycles_leave_the_idle_loop_out), TEST_IF(has_pmu(), levels_split_the_instructions),
+          TEST_IF(has_pmu(), cycles_leave_the_idle_loop_out),
+          TEST_IF(has_pmu(), levels_split_the_instructions),
           TEST_IF(has_pmu(), events_that_share_counters_are_scaled),
           TEST(interrupts_on_the_idle_task_are_not_idle),
           TEST_IF(usable_cpu_count() > 1, a_cpu_counts_again_after_it_was_offline))

@@ -35,9 +35,7 @@ DEFINE_TEST(a_running_process_matches_getrusage)
 {
     start(COUNTED, "faults=100000000");
     struct process *target =
-        start_waiting(ARGS("wait", "usage", "faults=5000", "sleeps=50",
-                           "spin=200", "usage"),
-                      NULL, NULL);
+        start_waiting(ARGS("wait", "usage", "faults=5000", "sleeps=50", "spin=200", "usage"), NULL, NULL);
     struct process *ktally = start_counting("-p", text("%d", target->pid));
     const char *output = finish(target)->out;
     struct usage before = read_usage(&output), after = read_usage(&output);
@@ -65,7 +63,8 @@ DEFINE_TEST(names_beyond_the_table_are_kept_together)
     const char *const *command = ARGS(COUNTED, "names=20000");
     int cpu = usable_cpu(0);
     struct process *ktally = start_args(
-        join_args(ARGS(ktally_path(), "stat", "--format", "json", "-e", "page-faults", "--by", "comm"), command),
+        join_args(ARGS(ktally_path(), "stat", "--format", "json", "-e", "page-faults", "--by", "comm"),
+                  command),
         pin_to_cpu, &cpu);
     json_t *report = parse_json(expect_status(finish(ktally), 0)->out);
     assert_between(stat_count(report, 0), 20000, 20000 + START_FAULTS);
@@ -88,12 +87,13 @@ DEFINE_TEST(a_cgroup_keeps_its_name_after_it_is_removed)
 // The task never leaves its CPU of its own accord, so only a flush can count it.
 DEFINE_TEST(intervals_share_out_a_task_that_keeps_running)
 {
-    struct process *ktally = run_ktally("stat", "--format", "json", "-I", "50ms", "-e", "cpu-clock", "--",
-                                        COUNTED, "spin=500");
+    struct process *ktally =
+        run_ktally("stat", "--format", "json", "-I", "50ms", "-e", "cpu-clock", "--", COUNTED, "spin=500");
     json_t *intervals = parse_json_lines(expect_status(ktally, 0)->out), *interval;
     size_t index, busy = 0;
     double total_ns = 0;
-    json_array_foreach (intervals, index, interval) {
+    json_array_foreach(intervals, index, interval)
+    {
         total_ns += stat_count(interval, 0);
         busy += stat_count(interval, 0) > 0;
     }
@@ -104,8 +104,8 @@ DEFINE_TEST(intervals_share_out_a_task_that_keeps_running)
 DEFINE_TEST(filters_and_levels_narrow_the_count)
 {
     const char *script = text("%s name=wanted faults=1500 name=other faults=4000", COUNTED);
-    json_t *report =
-        stat_json("-e", "page-faults:u,page-faults:k", "--where", "comm == \"wanted\"", "--", "sh", "-c", script);
+    json_t *report = stat_json("-e", "page-faults:u,page-faults:k", "--where", "comm == \"wanted\"", "--",
+                               "sh", "-c", script);
     assert_between(stat_count(report, 0), 1500, 1510);
     assert_between(stat_count(report, 1), 0, 5);
 }

@@ -48,7 +48,8 @@ DEFINE_TEST(every_fault_is_a_line_in_order_with_the_fields_asked_for)
     assert_int_equal(json_array_size(samples), accounting_of(ktally).counted);
     size_t index, touches = 0;
     uint64_t last_address = 0;
-    json_array_foreach (samples, index, sample) {
+    json_array_foreach(samples, index, sample)
+    {
         if (strcmp(row_text(sample, "func"), "touch_page") != 0)
             continue;
         uint64_t address = strtoull(row_text(sample, "addr"), NULL, 16);
@@ -77,7 +78,8 @@ DEFINE_TEST(a_raw_file_holds_a_record_for_each_sample)
 
 DEFINE_TEST(a_closed_pipe_ends_it_quietly)
 {
-    const char *script = text("{ %s trace -- %s wait; echo status $? >&2; } | head -n 1", ktally_path(), COUNTED);
+    const char *script =
+        text("{ %s trace -- %s wait; echo status $? >&2; } | head -n 1", ktally_path(), COUNTED);
     struct process *shell = start("sh", "-c", script);
     assert_string_equal(await_output(shell, "status"), "status 0\n");
 }
@@ -85,10 +87,9 @@ DEFINE_TEST(a_closed_pipe_ends_it_quietly)
 DEFINE_TEST(a_stalled_reader_costs_counted_losses)
 {
     const char *done = temp_path("done"), *lines = temp_path("lines");
-    const char *script =
-        text("%s trace -e page-faults -c 1 -- sh -c '%s faults=600000; touch %s' | "
-             "{ until [ -e %s ]; do sleep 0.1; done; grep -vc '^#' > %s; }",
-             ktally_path(), COUNTED, done, done, lines);
+    const char *script = text("%s trace -e page-faults -c 1 -- sh -c '%s faults=600000; touch %s' | "
+                              "{ until [ -e %s ]; do sleep 0.1; done; grep -vc '^#' > %s; }",
+                              ktally_path(), COUNTED, done, done, lines);
     struct process *shell = run("sh", "-c", script);
     struct accounting sums = accounting_of(shell);
     assert_contains(shell->err, "slow output");
@@ -127,4 +128,5 @@ DEFINE_TEST(fields_that_the_event_lacks_are_refused)
 RUN_TESTS(TEST(every_fault_is_a_line_in_order_with_the_fields_asked_for),
           TEST(a_raw_file_holds_a_record_for_each_sample), TEST(a_closed_pipe_ends_it_quietly),
           TEST_IF(!in_guest(), a_stalled_reader_costs_counted_losses), TEST(ktally_does_not_trace_itself),
-          TEST(an_interrupt_prints_the_rest_and_the_accounting), TEST(fields_that_the_event_lacks_are_refused))
+          TEST(an_interrupt_prints_the_rest_and_the_accounting),
+          TEST(fields_that_the_event_lacks_are_refused))

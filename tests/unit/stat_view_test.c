@@ -13,7 +13,8 @@ static void release_counts(void *counts)
 static struct stat_counts *two_tasks(key_set keys)
 {
     struct stat_counts *counts = defer(release_counts, allocate(1, sizeof *counts));
-    *counts = (struct stat_counts){.keys = keys, .duration_ns = NS_PER_SECOND, .elapsed_ns = 3 * NS_PER_SECOND};
+    *counts =
+        (struct stat_counts){.keys = keys, .duration_ns = NS_PER_SECOND, .elapsed_ns = 3 * NS_PER_SECOND};
     array_push(&counts->events, (struct stat_event){.name = "cpu-clock", .is_clock = true});
     array_push(&counts->events, (struct stat_event){.name = "cycles"});
     struct stat_value *values = stat_counts_add(counts, 0, keys ? "=a,\033b" : "", "");

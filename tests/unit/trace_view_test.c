@@ -35,22 +35,21 @@ DEFINE_TEST(compact_lines_are_in_time_order_and_printable)
 DEFINE_TEST(a_detailed_block_labels_each_field)
 {
     uint32_t fields = TRACE_BIT(TRACE_PERIOD) | TRACE_BIT(TRACE_WEIGHT) | TRACE_BIT(TRACE_BRANCHES);
-    assert_string_equal(printed(TRACE_DETAILED, fields).text,
-                        "event   cycles\nperiod  700\nweight  40\n"
-                        "branch  from+0x2<server> -> to+0x0<server>\n\n"
-                        "event   cycles\nperiod  500\nweight  9\n\n");
+    assert_string_equal(printed(TRACE_DETAILED, fields).text, "event   cycles\nperiod  700\nweight  40\n"
+                                                              "branch  from+0x2<server> -> to+0x0<server>\n\n"
+                                                              "event   cycles\nperiod  500\nweight  9\n\n");
 }
 
 DEFINE_TEST(json_names_both_ends_of_a_branch)
 {
     json_t *samples = parse_json_lines(printed(TRACE_JSON, TRACE_BIT(TRACE_BRANCHES)).text);
-    assert_true(json_equal(
-        samples, parse_json("[{\"event\": \"cycles\", \"branches\": [{"
-                            "\"from\": {\"ip\": \"0x6602\", \"func\": \"from\", \"offset\": 2,"
-                            " \"module\": \"/usr/bin/server\"},"
-                            "\"to\": {\"ip\": \"0x7400\", \"func\": \"to\", \"offset\": 0,"
-                            " \"module\": \"/usr/bin/server\"}}]},"
-                            "{\"event\": \"cycles\", \"branches\": []}]")));
+    assert_true(
+        json_equal(samples, parse_json("[{\"event\": \"cycles\", \"branches\": [{"
+                                       "\"from\": {\"ip\": \"0x6602\", \"func\": \"from\", \"offset\": 2,"
+                                       " \"module\": \"/usr/bin/server\"},"
+                                       "\"to\": {\"ip\": \"0x7400\", \"func\": \"to\", \"offset\": 0,"
+                                       " \"module\": \"/usr/bin/server\"}}]},"
+                                       "{\"event\": \"cycles\", \"branches\": []}]")));
 }
 
 static uint64_t word_at(const char *bytes)
