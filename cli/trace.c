@@ -62,23 +62,6 @@ static bool settle_format(struct trace_options *options)
     return true;
 }
 
-// Or printing a sample could cause the next.
-static bool leave_self_out(struct target_options *targets)
-{
-    struct where_program *program = &targets->where.program;
-    if (command_is_target(targets))
-        return true;
-    if (program->count == MAX_WHERE_TESTS)
-        return fail_usage("--where: trace needs one of the %d tests itself; use one fewer", MAX_WHERE_TESTS);
-    for (struct where_test *test = program->tests; test < program->tests + program->count; test++) {
-        test->if_true = test->if_true == WHERE_ACCEPT ? program->count : test->if_true;
-        test->if_false = test->if_false == WHERE_ACCEPT ? program->count : test->if_false;
-    }
-    program->tests[program->count++] =
-        (struct where_test){(__u64)getpid(), (__u64)getpid(), WHERE_PID, WHERE_REJECT, WHERE_ACCEPT};
-    return true;
-}
-
 static bool settle_fields(struct trace_view *view, struct sampler_options *sampler)
 {
     if (sampler->slice_ns)
@@ -92,13 +75,14 @@ static bool settle_fields(struct trace_view *view, struct sampler_options *sampl
         return fail_usage("a sample carries a call stack or branch records; drop one of them");
     if (sampler->with_stacks && view->format == TRACE_RAW)
         return fail_usage("call stacks do not fit the raw format's fixed width; use --format json");
-    if (with_branches)
-        return fail_usage("branch records are not available; leave branches out of --fields");
+    sampler->with_branches = with_branches;
     sampler->with_latency = view->fields & TRACE_BIT(TRACE_WEIGHT);
     sampler->keys = trace_needed_keys(view->fields);
     sampler->slice_ns = 1;
     sampler->streams = true;
-    return leave_self_out(&sampler->targets);
+    // Or printing a sample could cause the next.
+    sampler->targets.excludes_self = true;
+    return true;
 }
 
 static error_t parse_option(int key, char *text, struct argp_state *state)
