@@ -9,8 +9,10 @@ static __always_inline __u32 head_index(void)
 }
 
 // Loops stop at a bound that is constant for the run, which keeps the verifier's work small.
+// NOLINTBEGIN(bugprone-macro-parentheses): i is a name being declared
 #define FOR_EACH_KEY_WORD(i, words)                                                                          \
     for (__u64 i = head_index(), longest = settings.longest_row; i < longest && i < (words); i++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 __noinline int hash_key(const struct row *row, __u64 words)
 {

@@ -94,6 +94,20 @@ static __always_inline void release_lane(struct lane *lane)
 #endif
 }
 
+// Reading the clock costs as much as a flat sample, so only some are timed. A long one was not all ours:
+// a virtual machine can be paused.
+enum {
+    TIMED_ONE_IN = 7,
+    LONGEST_SAMPLE_NS = 1000000
+};
+
+static __always_inline void add_time_spent(struct lane *lane)
+{
+    __u64 spent_ns = bpf_ktime_get_ns() - lane->began_ns;
+    lane->spent_ns += TIMED_ONE_IN * (spent_ns < LONGEST_SAMPLE_NS ? spent_ns : LONGEST_SAMPLE_NS);
+    lane->began_ns = 0;
+}
+
 static __always_inline void take_sample(void *context, const struct sample *sample)
 {
     __u32 lane_index = bpf_get_smp_processor_id() * settings.lanes_per_cpu;
@@ -108,7 +122,11 @@ static __always_inline void take_sample(void *context, const struct sample *samp
     }
     if (!lane)
         return;
+    if (settings.measures_cost && ++lane->samples_taken % TIMED_ONE_IN == 0)
+        lane->began_ns = bpf_ktime_get_ns();
     take_sample_in_lane(context, lane_index, lane, sample);
+    if (settings.measures_cost && lane->began_ns)
+        add_time_spent(lane);
     release_lane(lane);
 }
 

@@ -47,7 +47,7 @@ static int read_notice(void *context, void *data, size_t size __attribute__((unu
     const struct notice *notice = data;
     if (notice->kind == NOTICE_SOURCE)
         registry_add(collector->registry, notice);
-    if (notice->kind == NOTICE_DRAIN || registry_is_crowded(collector->registry))
+    if (notice->kind == NOTICE_DRAIN || registry_wants_sweep(collector->registry))
         collector->drain_is_wanted = true;
     return 0;
 }
@@ -306,18 +306,22 @@ struct sampler_progress collector_progress(struct collector *collector)
     return progress;
 }
 
-void collector_set_frequency(struct collector *collector, uint64_t frequency)
+uint64_t collector_kernel_ns(const struct collector *collector)
 {
-    struct plan *plan = collector->plan;
+    return drain_spent_ns(&collector->drain);
+}
+
+void collector_scale_frequency(struct collector *collector, double factor)
+{
     pthread_mutex_lock(&collector->lock);
     drain(collector);
-    for (unsigned event = 0; event < plan->event_count; event++) {
-        if (plan->events[event].asked_frequency) {
-            event_plan_set_frequency(&plan->events[event], frequency);
-            collector->snapshot->profile->events.items[event].frequency = frequency;
-            collector->snapshot->profile->events.items[event].period = 0;
-        }
+    for (unsigned index = 0; index < collector->plan->event_count; index++) {
+        struct event_plan *event = &collector->plan->events[index];
+        if (!event->asked_frequency || !event_plan_scale_frequency(event, factor))
+            continue;
+        counters_reopen(collector->counters, index);
+        collector->snapshot->profile->events.items[index].frequency = event->asked_frequency;
+        collector->snapshot->profile->events.items[index].period = 0;
     }
-    counters_reopen(collector->counters);
     pthread_mutex_unlock(&collector->lock);
 }

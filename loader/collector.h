@@ -20,6 +20,5 @@ void collector_stop(struct collector *collector);
 struct snapshot *collector_take_snapshot(struct collector *collector);
 
 struct sampler_progress collector_progress(struct collector *collector);
-
-// Changes the rate of the per-CPU events that were given a frequency.
-void collector_set_frequency(struct collector *collector, uint64_t frequency);
+uint64_t collector_kernel_ns(const struct collector *collector);
+void collector_scale_frequency(struct collector *collector, double factor);

@@ -26,9 +26,11 @@ struct counters {
     bool enabled;
 };
 
+// NOLINTBEGIN(bugprone-macro-parentheses): cpu is a name being declared
 #define each_cpu(cpu, counters)                                                                              \
     for (struct cpu_counters *cpu = (counters)->cpus; cpu < (counters)->cpus + (counters)->plan->cpu_limit;  \
          cpu++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 static void close_list(counter_list *list)
 {
@@ -53,6 +55,18 @@ static void close_cpu(struct cpu_counters *cpu)
     *cpu = (struct cpu_counters){0};
 }
 
+static bool open_on_cpu(struct counters *counters, struct counter *counter)
+{
+    const struct event_encoding *encoding =
+        event_encoding_on(counters->plan->events[counter->event].event, (unsigned)counter->cpu);
+    if (!counter_open(counter, counters->plan, encoding, -1, counters->program_fds[counter->event]))
+        return false;
+    const struct sideband *sideband = &counters->cpus[counter->cpu].sideband;
+    if (sideband->page)
+        ioctl(counter->fd, PERF_EVENT_IOC_SET_OUTPUT, sideband->fd);
+    return true;
+}
+
 // A CPU outside -C gets a ring too, since the kernel may load code from there.
 static bool open_cpu(struct counters *counters, unsigned number)
 {
@@ -64,15 +78,13 @@ static bool open_cpu(struct counters *counters, unsigned number)
     if (plan->options->per_task || (wanted->count && !number_list_has(wanted, number)))
         return true;
     for (unsigned event = 0; event < plan->event_count; event++) {
-        const struct event_encoding *encoding = event_encoding_on(plan->events[event].event, number);
-        if (!encoding || event_is_probe(plan->events[event].event))
+        const struct event *what = plan->events[event].event;
+        if (!event_encoding_on(what, number) || event_is_probe(what))
             continue;
         struct counter counter = {.event = event, .cpu = (int)number};
-        if (!counter_open(&counter, plan, encoding, -1, counters->program_fds[event]))
+        if (!open_on_cpu(counters, &counter))
             return false;
         array_push(&cpu->counters, counter);
-        if (cpu->sideband.page)
-            ioctl(counter.fd, PERF_EVENT_IOC_SET_OUTPUT, cpu->sideband.fd);
     }
     return !counters->enabled || control_list(&cpu->counters, PERF_EVENT_IOC_ENABLE);
 }
@@ -253,16 +265,27 @@ void counters_follow_hotplug(struct counters *counters)
     if (!counters->enabled || !cpus_online(&online))
         return;
     each_cpu (cpu, counters)
-        if (cpu->is_dead)
+        if (cpu->is_dead || (cpu->is_open && !number_list_has(&online, (uint32_t)(cpu - counters->cpus))))
             close_cpu(cpu);
     array_each (number, &online)
         if (!counters->cpus[*number].is_open && !open_cpu(counters, *number))
             close_cpu(&counters->cpus[*number]);
 }
 
-void counters_reopen(struct counters *counters)
+static bool reopen(struct counters *counters, struct counter *counter)
+{
+    struct counter fresh = {.event = counter->event, .cpu = counter->cpu};
+    if (!open_on_cpu(counters, &fresh))
+        return false;
+    close(counter->fd);
+    *counter = fresh;
+    return !counters->enabled || ioctl(counter->fd, PERF_EVENT_IOC_ENABLE, 0) == 0;
+}
+
+void counters_reopen(struct counters *counters, unsigned event)
 {
     each_cpu (cpu, counters)
-        cpu->is_dead = true;
-    counters_follow_hotplug(counters);
+        array_each (counter, &cpu->counters)
+            if (counter->event == event && !reopen(counters, counter))
+                cpu->is_dead = true;
 }

@@ -27,5 +27,6 @@ void counters_read_sideband(struct counters *counters);
 // After a drain: reopens the events of CPUs that have been offline, and opens those of new ones.
 void counters_follow_hotplug(struct counters *counters);
 
-// After a drain: reopens the per-CPU events, whose planned rate has changed.
-void counters_reopen(struct counters *counters);
+// After a drain: reopens the event on each CPU, at its newly planned rate. The kernel would go on
+// reporting a clock's old period if it were changed in place.
+void counters_reopen(struct counters *counters, unsigned event);

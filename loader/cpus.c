@@ -23,5 +23,5 @@ bool cpus_online(number_list *cpus)
 unsigned cpus_limit(void)
 {
     SCOPED_ARRAY number_list cpus = {0};
-    return read_cpus("possible", &cpus) ? cpus.items[cpus.count - 1] + 1 : 0;
+    return read_cpus("possible", &cpus) && cpus.count ? cpus.items[cpus.count - 1] + 1 : 0;
 }

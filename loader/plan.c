@@ -1,6 +1,7 @@
 #include "loader/plan.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <sys/param.h>
 
 #include "base/clock.h"
@@ -44,7 +45,7 @@ static bool wants_memory_details(const struct sampler_options *options)
     return has_key(options, KEY_MEM) || options->with_latency || where_uses(options, WHERE_WEIGHT);
 }
 
-void event_plan_set_frequency(struct event_plan *plan, uint64_t frequency)
+static void set_frequency(struct event_plan *plan, uint64_t frequency)
 {
     // Programs and the kernel's tick work in round cycles, and a round rate would meet them at the same
     // point every time. 0.7% slower, the samples sweep through a cycle every 143.
@@ -57,6 +58,15 @@ void event_plan_set_frequency(struct event_plan *plan, uint64_t frequency)
         plan->period = period_ns;
     else
         plan->frequency = is_round && frequency >= 50 ? NS_PER_SECOND / period_ns : frequency;
+}
+
+bool event_plan_scale_frequency(struct event_plan *plan, double factor)
+{
+    uint64_t frequency = MAX((uint64_t)llround((double)plan->original_frequency * factor), 1);
+    if (frequency == plan->asked_frequency)
+        return false;
+    set_frequency(plan, frequency);
+    return true;
 }
 
 static uint64_t kernel_setting(const char *name, uint64_t usual)
@@ -94,7 +104,8 @@ static bool plan_rate(struct event_plan *plan, const struct sampler_options *opt
     if (!period) {
         if (!check_frequency(frequency ?: DEFAULT_FREQUENCY))
             return false;
-        event_plan_set_frequency(plan, frequency ?: DEFAULT_FREQUENCY);
+        plan->original_frequency = frequency ?: DEFAULT_FREQUENCY;
+        set_frequency(plan, plan->original_frequency);
     }
     if (event->kind == EVENT_CLOCK && plan->period < SHORTEST_CLOCK_PERIOD_NS)
         return fail_usage(
@@ -177,6 +188,7 @@ static void plan_settings(struct plan *plan)
         .code_detail = code_detail(options),
         .reads_sample_data = wants_address(options) || wants_memory_details(options),
         .streams = options->streams,
+        .measures_cost = options->measures_cost,
         .lanes_per_cpu = 1,
         .page_shift = __builtin_ctzll(page_size),
         .kernel_frames = MIN(kernel_setting("perf_event_max_stack", PERF_MAX_STACK_DEPTH), MAX_FRAMES / 2),

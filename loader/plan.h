@@ -6,8 +6,9 @@
 
 struct event_plan {
     const struct event *event;
-    uint64_t asked_frequency;   // 0 if a period was asked for
-    uint64_t period, frequency; // for the kernel: one of them is 0
+    uint64_t asked_frequency;    // 0 if a period was asked for
+    uint64_t original_frequency; // before any scaling
+    uint64_t period, frequency;  // for the kernel: one of them is 0
     uint32_t levels;
     uint64_t sample_type;
 };
@@ -23,8 +24,8 @@ struct plan {
 // Refuses options that contradict each other or the kernel's limits.
 bool plan_make(struct plan *plan, const struct sampler_options *options);
 
-// Sets an event's rate from a frequency.
-void event_plan_set_frequency(struct event_plan *plan, uint64_t frequency);
+// False if that leaves the rate as it is.
+bool event_plan_scale_frequency(struct event_plan *plan, double factor);
 
 // Tracepoints and uprobes call the program on every hit, on every CPU, once it is attached anywhere.
 static inline bool event_is_probe(const struct event *event)

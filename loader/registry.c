@@ -24,6 +24,7 @@ struct registry {
     struct shared_array shared;
     struct source *sources[SOURCE_SLOTS];
     number_list live;
+    size_t kept_by_sweep;
     number_list withdrawn; // BPF no longer finds them, but rows not yet read may name them
     uint64_t now_ns;       // as of the last sweep
 };
@@ -89,8 +90,11 @@ static void refresh_jit_map(void *argument)
 static void finish_jit_map(void *argument)
 {
     struct source *source = argument;
-    refresh_jit_map(source_hold(source));
+    pthread_mutex_lock(&source->lock);
+    source_refresh_jit_map(source);
     source->jit_map_is_final = true;
+    cleanup_fd(&source->root_fd);
+    pthread_mutex_unlock(&source->lock);
     source_release(source);
 }
 
@@ -163,9 +167,9 @@ void registry_publish_unwinding(struct registry *registry, const struct source *
                              __ATOMIC_SEQ_CST);
 }
 
-bool registry_is_crowded(const struct registry *registry)
+bool registry_wants_sweep(const struct registry *registry)
 {
-    return registry->live.count > CROWDED_SLOTS;
+    return registry->live.count > registry->kept_by_sweep + CROWDED_SLOTS / 2;
 }
 
 static bool has_exited(const struct source *source)
@@ -186,7 +190,7 @@ static bool should_withdraw(struct registry *registry, struct source *source)
     // The next sample brings a new notice, perhaps from a process that lives long enough.
     if (!source->was_opened && source->attempts_to_open < MOST_ATTEMPTS_TO_OPEN)
         return true;
-    if (registry_is_crowded(registry))
+    if (registry->live.count > CROWDED_SLOTS && !just_used)
         return true;
     // While a snapshot holds the source, reading it again would only double the memory.
     unsigned own_references = 1 + (source->unwinding >= UNWINDING_FIRST_TABLE);
@@ -213,7 +217,7 @@ bool registry_sweep(struct registry *registry)
             registry->live.items[kept++] = *slot;
         }
     }
-    registry->live.count = kept;
+    registry->live.count = registry->kept_by_sweep = kept;
     registry->now_ns = clock_ns(CLOCK_MONOTONIC);
     return registry->withdrawn.count > 0;
 }

@@ -22,8 +22,8 @@ struct source *registry_use(struct registry *registry, uint32_t number);
 // Passes the source's `unwinding` on to BPF.
 void registry_publish_unwinding(struct registry *registry, const struct source *source);
 
-// True when so many numbers are taken that a sweep should not wait.
-bool registry_is_crowded(const struct registry *registry);
+// True when so many numbers have been taken since the last sweep that the next should not wait.
+bool registry_wants_sweep(const struct registry *registry);
 
 // Call after a drain. If it returns true, some sources were withdrawn, and the lanes' caches must be
 // emptied before the next drain.

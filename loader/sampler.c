@@ -37,10 +37,15 @@ static void size_maps(struct sampler_bpf *bpf, const struct plan *plan)
                                  (plan->options->unwind_bytes ?: DEFAULT_UNWIND_BYTES) / sizeof(__u64));
 }
 
+static struct sampler_bpf *open_skeleton(void)
+{
+    return sampler_bpf__open(); // NOLINT(clang-analyzer-unix.Malloc): libbpf frees it when opening fails
+}
+
 static bool load(struct sampler *sampler)
 {
     const struct plan *plan = &sampler->plan;
-    struct sampler_bpf *bpf = sampler->bpf = sampler_bpf__open();
+    struct sampler_bpf *bpf = sampler->bpf = open_skeleton();
     if (!bpf)
         return object_fail("open the BPF programs");
     bpf->rodata->settings = plan->settings;
@@ -116,7 +121,13 @@ struct sampler_progress sampler_progress(struct sampler *sampler)
     return collector_progress(sampler->collector);
 }
 
-void sampler_set_frequency(struct sampler *sampler, uint64_t frequency)
+uint64_t sampler_kernel_ns(struct sampler *sampler)
 {
-    collector_set_frequency(sampler->collector, frequency);
+    return collector_kernel_ns(sampler->collector);
+}
+
+void sampler_scale_frequency(struct sampler *sampler, double factor)
+{
+    if (!sampler->plan.options->per_task)
+        collector_scale_frequency(sampler->collector, factor);
 }

@@ -28,5 +28,9 @@ struct profile *sampler_take_profile(struct sampler *sampler);
 
 struct sampler_progress sampler_progress(struct sampler *sampler);
 
-// Changes the rate of the per-CPU events that were given a frequency. Weights follow it.
-void sampler_set_frequency(struct sampler *sampler, uint64_t frequency);
+// The time spent in the BPF programs so far, with options.measures_cost.
+uint64_t sampler_kernel_ns(struct sampler *sampler);
+
+// Samples at `factor` times the original frequency, and at least 1 Hz. Weights follow. Events that
+// were given a period, and events bound to tasks, stay as they are.
+void sampler_scale_frequency(struct sampler *sampler, double factor);

@@ -22,5 +22,6 @@ struct sampler_options {
     bool with_lines;       // source lines and inlined functions
     bool with_latency;     // even without KEY_MEM
     bool streams;          // samples are all different, so counting them in the kernel would gain nothing
+    bool measures_cost;    // for sampler_kernel_ns
     bool verbose;
 };

@@ -19,9 +19,10 @@ static char *notice_path(const struct notice *notice)
     char *path = allocate(strlen(prefix) + notice->path_size + 1, 1);
     char *end = stpcpy(path, prefix) + notice->path_size;
     for (const char *name = notice->path; name < notice->path + notice->path_size; name += strlen(name) + 1) {
-        end -= strlen(name) + 1;
+        size_t length = strlen(name);
+        end -= length + 1;
         end[0] = '/';
-        memcpy(end + 1, name, strlen(name));
+        memcpy(end + 1, name, length);
     }
     return path;
 }

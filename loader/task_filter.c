@@ -78,9 +78,9 @@ static void mark_task(const struct target_options *options, const struct task_id
     bool is_thread = number_list_has(&options->tids, task->tid);
     __u64 marks =
         (in_process && task->tid == task->pid ? TARGET_PROCESS : 0) | (is_thread ? TARGET_THREAD : 0);
+    __u64 *word = &targets[task->global_tid / IDS_PER_WORD];
     if (marks)
-        __atomic_fetch_or(&targets[task->global_tid / IDS_PER_WORD], marks << target_shift(task->global_tid),
-                          __ATOMIC_SEQ_CST);
+        __atomic_fetch_or(word, marks << target_shift(task->global_tid), __ATOMIC_SEQ_CST);
     if (in_process || is_thread)
         array_push(threads, task->tid);
 }

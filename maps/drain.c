@@ -83,3 +83,11 @@ void drain_read(struct drain *drain, const struct drain_reader *reader)
         memset(table, 0, table->used_words ? table_log_offset(settings->index_slots) : sizeof *table);
     }
 }
+
+__u64 drain_spent_ns(const struct drain *drain)
+{
+    __u64 spent_ns = 0;
+    for (unsigned i = 0; i < lane_count(drain); i++)
+        spent_ns += __atomic_load_n(&lane_at(drain, i)->spent_ns, __ATOMIC_RELAXED);
+    return spent_ns;
+}

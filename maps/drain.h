@@ -30,3 +30,6 @@ void drain_swap(struct drain *drain);
 
 // Reads and empties the tables that the last swap set aside.
 void drain_read(struct drain *drain, const struct drain_reader *reader);
+
+// The time that samples have taken so far, with settings.measures_cost.
+__u64 drain_spent_ns(const struct drain *drain);

@@ -34,6 +34,7 @@ struct lane {
     struct row row;
 
     __u64 cgroup_id;
+    __u64 samples_taken, began_ns, spent_ns; // with settings.measures_cost
     __u64 probe_hits[MAX_EVENTS];
     __u64 turned_away[MAX_EVENTS]; // samples that found every lane busy
 
@@ -41,7 +42,7 @@ struct lane {
     __u64 maple_node[MAPLE_NODE_WORDS];
     __u64 path_mount, path_node;
     union source_identity identity;
-__u32 identity_tag;
+    __u32 identity_tag;
     struct notice notice;
 
     struct mapping mappings[MAPPING_CACHE_SLOTS] __attribute__((aligned(64)));

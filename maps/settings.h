@@ -21,6 +21,8 @@ struct settings {
     __u32 code_detail;
     __u32 reads_sample_data; // a data address, latency or data source is wanted
     __u32 streams;           // rows go straight to the spill ring
+    __u32 measures_cost;
+    __u32 unused;
     __u32 lanes_per_cpu;
     __u32 query_lane;  // working memory for maps/query.h, after the CPUs' lanes
     __u32 index_slots; // a power of two
