@@ -6,6 +6,13 @@
 
 #include "base/array.h"
 
+// The analyser assumes that no function of a system header frees memory, and so finds a leak in every
+// skeleton. Include this file before one.
+#ifdef __clang_analyzer__
+void destroy_skeleton_for_analyser(struct bpf_object_skeleton *skeleton);
+#define bpf_object__destroy_skeleton destroy_skeleton_for_analyser
+#endif
+
 typedef ARRAY(struct bpf_link *) link_list;
 
 // Call before opening an object. Checks privileges and BTF, and raises the limits that BPF and

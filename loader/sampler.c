@@ -37,15 +37,10 @@ static void size_maps(struct sampler_bpf *bpf, const struct plan *plan)
                                  (plan->options->unwind_bytes ?: DEFAULT_UNWIND_BYTES) / sizeof(__u64));
 }
 
-static struct sampler_bpf *open_skeleton(void)
-{
-    return sampler_bpf__open(); // NOLINT(clang-analyzer-unix.Malloc): libbpf frees it when opening fails
-}
-
 static bool load(struct sampler *sampler)
 {
     const struct plan *plan = &sampler->plan;
-    struct sampler_bpf *bpf = sampler->bpf = open_skeleton();
+    struct sampler_bpf *bpf = sampler->bpf = sampler_bpf__open();
     if (!bpf)
         return object_fail("open the BPF programs");
     bpf->rodata->settings = plan->settings;

@@ -22,6 +22,7 @@ static char *notice_path(const struct notice *notice)
         size_t length = strlen(name);
         end -= length + 1;
         end[0] = '/';
+        // NOLINTNEXTLINE(bugprone-not-null-terminated-result): the rest of the path follows
         memcpy(end + 1, name, length);
     }
     return path;
