@@ -27,7 +27,8 @@ live-on-host:
 live-in-guest:
 	@echo "Running the live tests in a guest instead, and skipping those that need this machine's programs."
 	@scripts/install-packages vm
-	@$(call boot_tests,$(if $(filter aarch64,$(ARCH)),arm64,x86-6.12),$(LIVE_TESTS)) | tee $(TEST_LOGS)/live.log
+	@$(call boot_tests,$(if $(filter aarch64,$(ARCH)),arm64,x86-6.12),$(filter-out $(SMP_TESTS),$(LIVE_TESTS))) | \
+		tee $(TEST_LOGS)/live.log
 	@printf '[ PROGRAM  ] %s\n[ RUN      ] all\n[  SKIPPED ] all\n[ EXIT     ] 0\n' $(HOST_TESTS) > $(TEST_LOGS)/host.log
 
 $(BUILD)/tests/vm/can_sample: $(BUILD)/tests/vm/can_sample.o

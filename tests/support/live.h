@@ -1,6 +1,7 @@
 // The whole support library, for tests that run ktally.
 #pragma once
 
+#include "tests/support/actor.h"
 #include "tests/support/files.h"
 #include "tests/support/machine.h"
 #include "tests/support/process.h"

@@ -18,6 +18,11 @@ bool in_guest(void)
     return *guest_name() != '\0';
 }
 
+bool has_emulated_pmu(void)
+{
+    return strcmp(guest_name(), "arm64") == 0;
+}
+
 static cpu_set_t usable_cpus(void)
 {
     cpu_set_t cpus;

@@ -6,6 +6,7 @@
 // The guest's name, such as "arm64", or "" on the host. Only a guest may be reconfigured.
 const char *guest_name(void);
 bool in_guest(void);
+bool has_emulated_pmu(void);
 
 // The CPUs that this test may use: how many, and the number of one of them.
 int usable_cpu_count(void);

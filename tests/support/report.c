@@ -57,13 +57,19 @@ uint64_t event_number(const json_t *report, const char *name)
     return event_number_at(report, 0, name);
 }
 
-static uint64_t sum_rows(const json_t *rows, size_t event)
+static uint64_t sum_member(const json_t *rows, const char *member, size_t event)
 {
     uint64_t sum = 0;
     for (size_t i = 0; i < json_array_size(rows); i++)
-        sum +=
-            whole_number(json_array_get(json_object_get(json_array_get(rows, i), "counts"), event), "counts");
+        sum += whole_number(json_array_get(json_object_get(json_array_get(rows, i), member), event), member);
     return sum;
+}
+
+// What -n and --cum left out.
+static uint64_t omitted_count(const json_t *report, size_t event)
+{
+    const json_t *counts = json_object_get(json_object_get(report, "omitted"), "counts");
+    return counts ? whole_number(json_array_get(counts, event), "omitted") : 0;
 }
 
 json_t *parse_report(const char *json)
@@ -77,9 +83,9 @@ json_t *parse_report(const char *json)
             event_number_at(report, event, "filtered") + event_number_at(report, event, "lost");
         if (event_number_at(report, event, "seen") != counted + dropped)
             fail_test("seen is not counted + filtered + lost: %s", dumped(events));
-        if (sum_rows(rows, event) != counted)
-            fail_test("the rows add up to %ju, not to counted: %s", (uintmax_t)sum_rows(rows, event),
-                      dumped(events));
+        uint64_t in_rows = sum_member(rows, "counts", event) + omitted_count(report, event);
+        if (in_rows != counted)
+            fail_test("the rows add up to %ju, not to counted: %s", (uintmax_t)in_rows, dumped(events));
     }
     return report;
 }
@@ -129,7 +135,12 @@ json_t *rows_where_args(const json_t *report, const char *const *conditions)
 
 uint64_t count_where_args(const json_t *report, const char *const *conditions)
 {
-    return sum_rows(rows_where_args(report, conditions), 0);
+    return sum_member(rows_where_args(report, conditions), "counts", 0);
+}
+
+uint64_t weight_where_args(const json_t *report, const char *const *conditions)
+{
+    return sum_member(rows_where_args(report, conditions), "weights", 0);
 }
 
 double share_where_args(const json_t *report, const char *const *conditions)

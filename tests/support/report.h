@@ -6,6 +6,9 @@
 
 #include "tests/support/process.h"
 
+// The rate that ktally promises without -F.
+#define DEFAULT_HZ 997
+
 // Any JSON text.
 json_t *parse_json(const char *json);
 
@@ -31,9 +34,11 @@ uint64_t row_count(const json_t *row);
 // `count_where(report, "func", "spin", "module", "*/libc.so.6")`. Counts are the first event's.
 json_t *rows_where_args(const json_t *report, const char *const *conditions);
 uint64_t count_where_args(const json_t *report, const char *const *conditions);
+uint64_t weight_where_args(const json_t *report, const char *const *conditions);
 double share_where_args(const json_t *report, const char *const *conditions);
 #define rows_where(report, ...) rows_where_args(report, ARGS(__VA_ARGS__))
 #define count_where(report, ...) count_where_args(report, ARGS(__VA_ARGS__))
+#define weight_where(report, ...) weight_where_args(report, ARGS(__VA_ARGS__))
 #define share_where(report, ...) share_where_args(report, ARGS(__VA_ARGS__)) // percent of counted
 
 // Like assert_between, but a failure shows the report.
