@@ -30,7 +30,8 @@ static void print_entry(void *argument, const struct catalog_entry *entry)
         strcasecmp(listing->pattern, entry->kind) != 0)
         return;
     listing->shown++;
-    if (listing->verbose && event_describe(entry->name, stdout))
+    // Tracepoints are thousands, and have no parts to show.
+    if (listing->verbose && strcmp(entry->kind, "tracepoint") != 0 && event_describe(entry->name, stdout))
         return;
     printf("%-44s %-*s%s%s", entry->name, *entry->summary ? 10 : 0, entry->kind, *entry->summary ? " " : "",
            entry->summary);
@@ -61,8 +62,8 @@ static bool list(const char *pattern, bool verbose)
                 pattern);
 }
 
-static error_t parse_option(int key, char *argument,
-                            struct argp_state *state) // NOLINT(readability-non-const-parameter): argp's type
+// NOLINTNEXTLINE(readability-non-const-parameter): argp fixes the type
+static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
     struct list_options *options = state->input;
     if (key == 'v')

@@ -9,7 +9,8 @@
 #include "profile/profile.h"
 
 enum {
-    HIGHEST_PID = 4 << 20
+    HIGHEST_PID = 4 << 20,
+    MOST_UNWIND_MIB = 1024
 };
 
 enum {
@@ -21,6 +22,7 @@ enum {
     OPTION_WHERE,
     OPTION_PER_TASK,
     OPTION_SLICE,
+    OPTION_UNWIND_MEMORY,
 };
 
 static const struct argp_option measure_options[] = {
@@ -133,6 +135,8 @@ static const struct argp_option sampling_options[] = {
     {"freq", 'F', "HZ", 0, "Samples per second on each CPU", 0},
     {"count", 'c', "PERIOD", 0, "One sample for this many events", 0},
     {"call-graph", 'g', 0, 0, "Record call stacks", 0},
+    {"unwind-memory", OPTION_UNWIND_MEMORY, "MIB", 0,
+     "Kernel memory for the unwind tables of -g (default: 24)", 0},
     {"per-task", OPTION_PER_TASK, 0, 0, "Bind the events to the target's tasks instead of the CPUs", 0},
     {"slice", OPTION_SLICE, "DURATION", 0, "The step of --by time (default: 1s)", 0},
     {0},
@@ -148,6 +152,10 @@ static error_t parse_sampling_option(int key, char *argument, struct argp_state 
         return require(parse_number("-c", argument, 1, INT64_MAX, &options->period));
     case OPTION_SLICE:
         return require(parse_duration("--slice", argument, &options->slice_ns));
+    case OPTION_UNWIND_MEMORY:
+        require(parse_number("--unwind-memory", argument, 1, MOST_UNWIND_MIB, &options->unwind_bytes));
+        options->unwind_bytes <<= 20;
+        return 0;
     case 'g':
         options->with_stacks = true;
         return 0;

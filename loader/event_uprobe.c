@@ -12,7 +12,9 @@
 static char *path_if_elf(const char *folder, const char *name)
 {
     SCOPED_MEMORY char *joined = format_string("%s%s%s", folder, *folder ? "/" : "", name);
-    SCOPED_MEMORY char *path = realpath(joined, NULL);
+    // /proc/PID/root leads into another mount namespace, which the text of its link does not.
+    SCOPED_MEMORY char *path =
+        strncmp(joined, "/proc/", strlen("/proc/")) == 0 ? copy_string(joined) : realpath(joined, NULL);
     SCOPED_ELF_FILE struct elf_file *file = path ? elf_file_open_path(-1, path) : NULL;
     return file ? TAKE(path) : NULL;
 }

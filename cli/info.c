@@ -1,0 +1,23 @@
+#include "loader/info.h"
+
+#include <stdlib.h>
+
+#include "base/error.h"
+#include "cli/arguments.h"
+#include "cli/command.h"
+
+static const struct argp parser = {
+    .doc = "Show this machine's CPUs, PMUs, counters, BPF features, privileges and limits, with a remedy for "
+           "each thing that is missing.",
+};
+
+static int info_command(int argc, char **argv)
+{
+    parse_arguments(&parser, argc, argv, NULL);
+    info_print_events(stdout);
+    info_print_kernel(stdout);
+    require(fflush(stdout) == 0 || fail("cannot write the report: %m"));
+    return EXIT_SUCCESS;
+}
+
+COMMAND("info", "Show what this machine can measure", info_command);

@@ -1,0 +1,5 @@
+#pragma once
+
+// Makes the programs that this test starts use a copy of the C library, so that a probe on "libc"
+// slows nothing else on the machine.
+void use_private_libc(void);

@@ -1,0 +1,223 @@
+#include <inttypes.h>
+
+#include "tests/support/test.h"
+
+#include "base/error.h"
+#include "bpf/where.h"
+#include "loader/names.h"
+#include "loader/where.h"
+
+struct sample {
+    uint64_t numbers[WHERE_KERNEL + 1];
+    char comm[16];
+    const char *cgroup;
+};
+
+static struct where_filter filter;
+
+static __u64 where_number(const struct sample *sample, enum where_field field)
+{
+    return sample->numbers[field];
+}
+
+static bool where_is_named(const struct sample *sample, __u64 first_word, __u64 second_word)
+{
+    return memcmp(sample->comm, (__u64[]){first_word, second_word}, sizeof sample->comm) == 0;
+}
+
+static bool where_is_in_cgroup(const struct sample *sample, __u32 index)
+{
+    check(sample->cgroup && index < filter.cgroups.count);
+    return strcmp(sample->cgroup, filter.cgroups.items[index]) == 0;
+}
+
+static void reset(void *unused __attribute__((unused)))
+{
+    names_free(&filter.cgroups);
+    filter.program.count = 0;
+}
+
+static bool compiles(const char *expression)
+{
+    reset(defer(reset, &filter));
+    return where_add(&filter, expression);
+}
+
+enum {
+    SAMPLES = 64
+};
+
+static struct sample samples[SAMPLES];
+static const char *const comms[] = {"a", "redis-server", "kworker/0:1", "fifteen-letters"};
+static const char *const cgroups[] = {"/a", "/a.slice/b", "/c"};
+
+#define PICK(choices) (choices)[(size_t)rand() % COUNT_OF(choices)]
+
+// An expression, with the set of samples for which it is true, worked out as it is written.
+struct formula {
+    const char *text;
+    uint64_t truth;
+    int binding; // 0 for ||, 1 for &&, 2 for an operand
+};
+
+static uint64_t random_number(enum where_field field)
+{
+    bool is_wide = field == WHERE_IP || field == WHERE_ADDR;
+    return is_wide && rand() % 2 ? UINT64_MAX - (uint64_t)(rand() % 3) : (uint64_t)(rand() % 5);
+}
+
+static struct formula random_comparison(void)
+{
+    static const char *const names[] = {"pid", "TID", "uid", "cpu", "ip", "addr", "weight"};
+    static const char *const operators[] = {"==", "!=", "<", "<=", ">", ">=", "in", "not in"};
+    enum where_field field = (enum where_field)((size_t)rand() % COUNT_OF(names));
+    size_t chosen = (size_t)rand() % COUNT_OF(operators);
+    uint64_t a = random_number(field), low = (uint64_t)(rand() % 4), high = low + (uint64_t)(rand() % 2);
+    struct formula formula = {.binding = 2};
+    formula.text = chosen < 6 ? text("%s%s%#" PRIx64, names[field], operators[chosen], a)
+                              : text("%s %s (%" PRIu64 ", %" PRIu64 "%s%" PRIu64 ")", names[field],
+                                     operators[chosen], a, low, rand() % 2 ? ".." : "-", high);
+    for (size_t i = 0; i < SAMPLES; i++) {
+        uint64_t x = samples[i].numbers[field];
+        bool is_listed = x == a || (x >= low && x <= high);
+        bool results[] = {x == a, x != a, (x < a), x <= a, (x > a), x >= a, is_listed, !is_listed};
+        formula.truth |= (uint64_t)results[chosen] << i;
+    }
+    return formula;
+}
+
+static struct formula random_word(void)
+{
+    const char *comm = PICK(comms), *other = PICK(comms), *cgroup = PICK(cgroups);
+    const char *texts[] = {"user", "kernel", text("comm == \"%s\"", comm),
+                           text("comm in [%s, '%s']", comm, other), text("cgroup != %s ", cgroup)};
+    size_t chosen = (size_t)rand() % COUNT_OF(texts);
+    struct formula formula = {texts[chosen], 0, 2};
+    for (size_t i = 0; i < SAMPLES; i++) {
+        const struct sample *sample = &samples[i];
+        bool is_named = strcmp(sample->comm, comm) == 0;
+        bool results[] = {!sample->numbers[WHERE_KERNEL], sample->numbers[WHERE_KERNEL], is_named,
+                          is_named || strcmp(sample->comm, other) == 0, strcmp(sample->cgroup, cgroup) != 0};
+        formula.truth |= (uint64_t)results[chosen] << i;
+    }
+    return formula;
+}
+
+static const char *bound(struct formula formula, int binding)
+{
+    return formula.binding < binding || rand() % 8 == 0 ? text("( %s)", formula.text) : formula.text;
+}
+
+static struct formula random_formula(int depth)
+{
+    if (!depth || rand() % 6 == 0)
+        return rand() % 3 ? random_comparison() : random_word();
+    struct formula left = random_formula(depth - 1);
+    if (rand() % 4 == 0)
+        return (struct formula){text("%s%s", rand() % 2 ? "!" : "not ", bound(left, 2)), ~left.truth, 2};
+    struct formula right = random_formula(depth - 1);
+    if (rand() % 2)
+        return (struct formula){text("%s %s %s", bound(left, 1), rand() % 2 ? "&&" : "AND", bound(right, 1)),
+                                left.truth & right.truth, 1};
+    return (struct formula){text("%s %s %s", left.text, rand() % 2 ? "||" : "or", right.text),
+                            left.truth | right.truth, 0};
+}
+
+static void assert_truth(const char *expression, uint64_t truth)
+{
+    for (size_t i = 0; i < filter.program.count; i++)
+        check(filter.program.tests[i].if_true > i && filter.program.tests[i].if_false > i);
+    for (size_t i = 0; i < SAMPLES; i++)
+        if (where_accepts(&filter.program, &samples[i]) != (truth >> i & 1))
+            fail_test("wrong for sample %zu: %s", i, expression);
+}
+
+DEFINE_TEST(programs_agree_with_their_expressions)
+{
+    srand(1);
+    for (size_t i = 0; i < SAMPLES; i++) {
+        for (enum where_field field = 0; field < WHERE_KERNEL; field++)
+            samples[i].numbers[field] = random_number(field);
+        samples[i].numbers[WHERE_KERNEL] = i % 2;
+        snprintf(samples[i].comm, sizeof samples[i].comm, "%s", PICK(comms));
+        samples[i].cgroup = PICK(cgroups);
+    }
+    for (int round = 0; round < 3000; round++) {
+        struct formula first = random_formula(5), second = random_formula(2);
+        if (!compiles(first.text))
+            fail_test("%s: %s", first.text, error_message());
+        assert_truth(first.text, first.truth);
+        check(where_add(&filter, second.text));
+        assert_truth(second.text, first.truth & second.truth);
+    }
+}
+
+DEFINE_TEST(people_may_write_it_their_way)
+{
+    static const char *const expressions[] = {"uid == root",
+                                              "uid in ('root', 7)",
+                                              "pid=5",
+                                              "pid in 1,5",
+                                              "pid in {4 .. 6,}",
+                                              "\tpid>=5\r\n&&pid<1k",
+                                              "comm == a-name-of-more-than-15-bytes",
+                                              "comm != \"\\\"\""};
+    struct sample sample = {.numbers[WHERE_PID] = 5, .comm = "a-name-of-more-"};
+    for (size_t i = 0; i < COUNT_OF(expressions); i++)
+        if (!compiles(expressions[i]) || !where_accepts(&filter.program, &sample))
+            fail_test("%s: %s", expressions[i], error_message());
+}
+
+DEFINE_TEST(an_error_points_at_its_column)
+{
+    static const char *const cases[][2] = {
+        {"", "column 1: the expression ends early"},
+        {"pid == 1 && cmom == a", "column 13: unknown field 'cmom'; did you mean 'comm'?"},
+        {"pid ==", "column 7: the expression ends early; add a number"},
+        {"pid == abc", "column 8: pid: 'abc' is not valid"},
+        {"pid == -1", "column 8: found '-1'"},
+        {"ip > 0x10000000000000000", "column 6: ip:"},
+        {"pid == 1 & user", "column 10: found '& user'"},
+        {"(user", "column 6: the expression ends early; add &&, || or ')'"},
+        {"comm < a", "column 6: found '< a'; expected one of == != in"},
+        {"comm == \"é\" x", "column 13: found 'x'"},
+        {"comm == \"abc", "column 9: this string never ends"},
+        {"comm == “abc”", "column 9: found"},
+        {"comm == red*", "column 9: comm takes no patterns"},
+        {"cpu in (1 2)", "column 11: found '2)'; expected ',' or ')'"},
+        {"cpu in 3..1", "column 8: this range runs backwards"},
+        {"uid == no-such-user", "column 8: uid: no such user"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        check(!compiles(cases[i][0]));
+        assert_contains(error_message(), cases[i][1]);
+    }
+}
+
+// `part` is repeated, with its number in place of a final '#'.
+static const char *repeated(const char *part, int times, const char *end)
+{
+    const char *whole = end;
+    for (int i = 0; i < times; i++)
+        whole = strchr(part, '#') ? text("%.*s%d || %s", (int)strlen(part) - 1, part, i, whole)
+                                  : text("%s%s", part, whole);
+    return whole;
+}
+
+DEFINE_TEST(the_limits_are_exact)
+{
+    check(compiles(repeated("pid == #", MAX_WHERE_TESTS - 1, "user")));
+    check(!where_add(&filter, "user"));
+    assert_contains(error_message(), "the limit is 128 comparisons");
+    check(compiles(repeated("!", MAX_WHERE_DEPTH, "user")));
+    check(!compiles(repeated("(", 1000, "user")));
+    assert_contains(error_message(), "column 33: the limit is 32 levels");
+    check(compiles(repeated("cgroup == /#", MAX_WHERE_CGROUPS, "cgroup == /0")));
+    check(!compiles(repeated("cgroup == /#", MAX_WHERE_CGROUPS + 1, "user")));
+    assert_contains(error_message(), "the limit is 16 cgroups");
+    check(compiles(text("%*s", MAX_WHERE_LENGTH, "user")) &&
+          !compiles(text("%*s", MAX_WHERE_LENGTH + 1, "user")));
+}
+
+RUN_TESTS(TEST(programs_agree_with_their_expressions), TEST(people_may_write_it_their_way),
+          TEST(an_error_points_at_its_column), TEST(the_limits_are_exact))
