@@ -4,6 +4,7 @@
 
 #include "base/cleanup.h"
 #include "base/memory.h"
+#include "base/spelling.h"
 
 // NOLINTNEXTLINE(bugprone-reserved-identifier): the linker's names for the ends of a section
 extern const struct command *const __start_commands[], *const __stop_commands[];
@@ -14,6 +15,15 @@ const struct command *command_find(const char *name)
         if (strcmp((*command)->name, name) == 0)
             return *command;
     return NULL;
+}
+
+const char *command_nearest_name(const char *typed)
+{
+    struct spelling spelling = {.typed = typed};
+    for (const struct command *const *command = __start_commands; command < __stop_commands; command++)
+        if (*(*command)->name && !strchr(typed, '/') && strlen(typed) + 1 >= strlen((*command)->name))
+            spelling_offer(&spelling, (*command)->name);
+    return spelling.nearest && spelling.distance <= 1 ? spelling.nearest : NULL;
 }
 
 char *commands_describe(void)

@@ -16,5 +16,8 @@ struct command {
 // NULL if there is none. The name "" is ktally without a subcommand.
 const struct command *command_find(const char *name);
 
+// NULL if no name is close.
+const char *command_nearest_name(const char *typed);
+
 // A list for --help. The caller frees it.
 char *commands_describe(void);

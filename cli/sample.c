@@ -1,5 +1,6 @@
 // ktally without a subcommand: sample, then print the report.
 #include "base/cleanup.h"
+#include "base/error.h"
 #include "cli/arguments.h"
 #include "cli/command.h"
 #include "cli/sampling.h"
@@ -28,10 +29,24 @@ static const struct argp parser = {
     .help_filter = append_commands,
 };
 
+// Without `--` before it, a word that is or looks like a subcommand was most likely meant as one.
+static bool check_command(char *const *words)
+{
+    if (!words || strcmp(words[-1], "--") == 0)
+        return true;
+    const char *nearest = command_nearest_name(words[0]);
+    if (!nearest)
+        return true;
+    return fail_usage("for the subcommand, write 'ktally %s' with the options after it; to profile a program "
+                      "called '%s', put -- before it",
+                      nearest, words[0]);
+}
+
 static int sample_command(int argc, char **argv)
 {
     struct sampling_options options = {0};
     parse_arguments(&parser, argc, argv, &options);
+    require(check_command(options.measure.sampler.targets.command));
     return sample_and_print(&options);
 }
 
