@@ -1,5 +1,7 @@
 #include "cli/view_options.h"
 
+#include <fcntl.h>
+
 #include "base/error.h"
 #include "base/parse.h"
 #include "base/spelling.h"
@@ -15,6 +17,8 @@ enum {
     OPTION_FOCUS,
     OPTION_IGNORE,
     OPTION_WEIGHTS,
+    OPTION_SYMFS,
+    OPTION_NO_ANNOTATE,
 };
 
 static const struct argp_option option_table[] = {
@@ -29,8 +33,10 @@ static const struct argp_option option_table[] = {
     {"callers", OPTION_CALLERS, "FUNC", 0, "Share out the samples in and below FUNC among its callers", 0},
     {"focus", OPTION_FOCUS, "REGEX", 0, "Keep only stacks in which a function matches", 0},
     {"ignore", OPTION_IGNORE, "REGEX", 0, "Drop stacks in which a function matches", 0},
-    {"format", OPTION_FORMAT, "FORMAT", 0, "table (default), json, csv, folded, svg or pprof", 0},
+    {"format", OPTION_FORMAT, "FORMAT", 0, "table (default), json, csv, folded, svg, html or pprof", 0},
     {"weights", OPTION_WEIGHTS, NULL, 0, "In folded text, print summed periods instead of sample counts", 0},
+    {"symfs", OPTION_SYMFS, "DIR", 0, "In html, look for binaries and sources under DIR first", 0},
+    {"no-annotate", OPTION_NO_ANNOTATE, NULL, 0, "In html, leave out disassembly and source text", 0},
     {"output", 'o', "FILE", 0, "Write to FILE; without --format, its extension decides", 0},
     {0},
 };
@@ -45,6 +51,13 @@ bool parse_word_list(const char *what, const char *text, string_list *words)
     for (char *word = strtok_r(copy, separators, &rest); word; word = strtok_r(NULL, separators, &rest))
         array_push(words, copy_string(word));
     return true;
+}
+
+bool parse_folder(const char *what, const char *text, const char **folder)
+{
+    SCOPED_FD int fd = open(text, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    *folder = text;
+    return fd >= 0 || fail_usage("%s: cannot use '%s': %m; give a folder", what, text);
 }
 
 static bool parse_row_limit(struct view *view, const char *text)
@@ -131,6 +144,11 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
             parse_once("--ignore", &options->view.filter.ignore, text, "join the patterns with |"));
     case OPTION_WEIGHTS:
         options->view.prints_weights = true;
+        return 0;
+    case OPTION_SYMFS:
+        return require(parse_folder("--symfs", text, &options->view.symfs));
+    case OPTION_NO_ANNOTATE:
+        options->view.omits_code = true;
         return 0;
     case 'o':
         options->output_path = text;

@@ -21,5 +21,7 @@ void view_options_free(struct view_options *options);
 
 // For options that commands define themselves: "5", "2.5" or "5%", from 0 to 100.
 bool parse_percent(const char *what, const char *text, double *percent);
+// For --symfs.
+bool parse_folder(const char *what, const char *text, const char **folder);
 // Appends the words, which commas or spaces separate.
 bool parse_word_list(const char *what, const char *text, string_list *words);

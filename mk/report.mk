@@ -14,7 +14,20 @@ $(PPROF_CODE).o: $(PPROF_CODE).c
 
 $(patsubst %.c,$(BUILD)/%.o,$(wildcard profile/pprof*.c)): $(PPROF_CODE).h
 
+# The page's security policy allows its styles and scripts by their hashes. Each starts on a new line.
+PAGE_HASHES = $(BUILD)/generated/report/page_hashes.h
+GENERATED += $(PAGE_HASHES)
+policy_hash = 'sha256-$$({ echo; cat $1; } | sha256sum | cut -c1-64 | tr a-f A-F | basenc -d --base16 | base64)'
+
+$(PAGE_HASHES): report/html.css report/flame_graph.css report/html.js report/flame_graph.js
+	@mkdir -p $(@D)
+	@printf '#define %s_HASHES "%s"\n' \
+		STYLE "$(foreach file,$(filter %.css,$^),$(call policy_hash,$(file)))" \
+		SCRIPT "$(foreach file,$(filter %.js,$^),$(call policy_hash,$(file)))" > $@
+
 $(BUILD)/report/flame_graph.o: report/flame_graph.css report/flame_graph.js
+$(BUILD)/report/html.o: report/html.css report/html.js $(PAGE_HASHES)
+$(BUILD)/tests/host/html_test.o: tests/host/html_visit.js
 $(BUILD)/tests/host/other_programs_test.o: tests/host/flame_graph_visit.js
 
 # The scripts that reports carry. Only Debian's own Node.js looks for Debian's modules unasked.
@@ -28,8 +41,3 @@ $(BUILD)/lint/%.script: % report/eslintrc.json
 	tsc --noEmit --allowJs --checkJs --strict --target es2019 --lib es2019,dom,dom.iterable \
 		--typeRoots $(@D) $<
 	@touch $@
-
-.PHONY: bench bench-reports
-bench: bench-reports
-bench-reports: $(BUILD)/ktally
-	bench/reports.sh $<

@@ -124,12 +124,16 @@ static int compare_functions(const struct profile *profile, uint32_t left, uint3
     return order ?: profile_compare_strings(profile, a->system_name, b->system_name);
 }
 
+int site_compare(const struct profile *profile, const struct site *a, const struct site *b)
+{
+    int order = compare_modules(profile, a->module, b->module);
+    order = order ?: COMPARE(a->address, b->address);
+    order = order ?: compare_functions(profile, a->function, b->function);
+    order = order ?: profile_compare_strings(profile, a->file, b->file);
+    return order ?: COMPARE(a->line, b->line);
+}
+
 int sites_compare(const struct sites *sites, uint32_t left, uint32_t right)
 {
-    const struct site *a = sites_get(sites, left), *b = sites_get(sites, right);
-    int order = compare_modules(sites->profile, a->module, b->module);
-    order = order ?: COMPARE(a->address, b->address);
-    order = order ?: compare_functions(sites->profile, a->function, b->function);
-    order = order ?: profile_compare_strings(sites->profile, a->file, b->file);
-    return order ?: COMPARE(a->line, b->line);
+    return site_compare(sites->profile, sites_get(sites, left), sites_get(sites, right));
 }

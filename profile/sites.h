@@ -38,4 +38,5 @@ void sites_free(struct sites *sites);
 const id_list *sites_of_stack(struct sites *sites, uint32_t stack);
 
 const struct site *sites_get(const struct sites *sites, uint32_t id);
+int site_compare(const struct profile *profile, const struct site *a, const struct site *b);
 int sites_compare(const struct sites *sites, uint32_t left, uint32_t right);

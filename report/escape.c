@@ -7,6 +7,10 @@
 #include "base/memory.h"
 #include "base/text.h"
 
+enum {
+    LONGEST_NAME = 400
+};
+
 void put_printable(const char *text, FILE *out)
 {
     SCOPED_MEMORY char *printable = text_printable(text);
@@ -54,4 +58,18 @@ void put_json(json_t *value, FILE *out)
         !ferror(out))
         out_of_memory();
     json_decref(value);
+}
+
+char *text_shortened(const char *text, size_t longest)
+{
+    size_t length = strnlen(text, longest);
+    while (length && (text[length] & 0xc0) == 0x80)
+        length--;
+    return format_string("%.*s%s", (int)length, text, text[length] ? "..." : "");
+}
+
+void put_markup_name(const char *name, FILE *out)
+{
+    SCOPED_MEMORY char *start = text_shortened(name, LONGEST_NAME);
+    put_markup(start, out);
 }

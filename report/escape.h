@@ -15,3 +15,9 @@ void put_markup(const char *text, FILE *out);
 
 // Prints the value on one line, in ASCII, and releases it.
 void put_json(json_t *value, FILE *out);
+
+// At most `longest` bytes of whole characters, and "..." if there were more. The caller frees it.
+char *text_shortened(const char *text, size_t longest);
+
+// put_markup for a name, which may be of any length.
+void put_markup_name(const char *name, FILE *out);

@@ -16,7 +16,6 @@ EMBED_TEXT(flame_graph_script, "report/flame_graph.js");
 enum {
     ROW_HEIGHT = 18,
     TOOLBAR_HEIGHT = 56,
-    LONGEST_NAME = 400,
     SHADES = 4, // of each colour, in flame_graph.css
 };
 
@@ -76,15 +75,6 @@ static struct selection select_frames(const struct flame_graph *graph)
     return selection;
 }
 
-static void print_name(const char *name, FILE *out)
-{
-    size_t length = strnlen(name, LONGEST_NAME);
-    while ((name[length] & 0xc0) == 0x80)
-        length--;
-    SCOPED_MEMORY char *start = format_string("%.*s%s", (int)length, name, name[length] ? "..." : "");
-    put_markup(start, out);
-}
-
 static void print_classes(const struct flame_graph *graph, const struct call_node *node, FILE *out)
 {
     if (graph->differential) {
@@ -126,11 +116,11 @@ static void print_frame(const struct flame_graph *graph, const struct call_node 
     fprintf(out, "%s\" x=\"%.8f%%\" width=\"%.8f%%\" y=\"%" PRIu32 "\" height=\"%d\"><title>",
             width < narrowest_with_text ? " narrow" : "", left, width, node->depth * ROW_HEIGHT,
             ROW_HEIGHT - 1);
-    print_name(name, out);
+    put_markup_name(name, out);
     fputs(" (", out);
     print_amount(graph, node, out);
     fputs(")</title><rect width=\"100%\" height=\"100%\"/><text x=\"4\" y=\"13\">", out);
-    print_name(name, out);
+    put_markup_name(name, out);
     fputs("</text></svg>\n", out);
 }
 

@@ -37,6 +37,7 @@ bool json_print(const struct report *report, FILE *out);
 bool csv_print(const struct report *report, FILE *out);
 bool folded_print(const struct report *report, FILE *out);
 bool svg_print(const struct report *report, FILE *out);
+bool html_print(const struct report *report, FILE *out);
 bool pprof_print(const struct report *report, FILE *out);
 
 void table_print_diff(const struct diff *diff, FILE *out);

@@ -57,8 +57,8 @@ static char *raw_cell(const struct histogram *histogram, const struct key_column
     return copy_string(profile_string(profile, profile_module(profile, site->module)->path));
 }
 
-static char *cell(const struct key_columns *columns, const struct key_column *column,
-                  const struct histogram_row *row)
+char *key_columns_cell(const struct key_columns *columns, const struct key_column *column,
+                       const struct histogram_row *row)
 {
     SCOPED_MEMORY char *raw = row ? raw_cell(columns->histogram, column, row) : copy_string(column->title);
     return text_printable(raw && *raw ? raw : "-");
@@ -72,7 +72,7 @@ static size_t character_count(const char *utf8)
     return count;
 }
 
-static bool aligns_right(const struct key_column *column)
+bool key_column_aligns_right(const struct key_column *column)
 {
     return KEY_BIT(column->key) &
            (KEY_BIT(KEY_IP) | KEY_BIT(KEY_PID) | KEY_BIT(KEY_TID) | KEY_BIT(KEY_UID) | KEY_BIT(KEY_CPU) |
@@ -81,7 +81,7 @@ static bool aligns_right(const struct key_column *column)
 
 static bool needs_padding(const struct key_columns *columns, const struct key_column *column)
 {
-    return aligns_right(column) || column + 1 < columns->columns.items + columns->columns.count;
+    return key_column_aligns_right(column) || column + 1 < columns->columns.items + columns->columns.count;
 }
 
 void key_columns_fit(struct key_columns *columns, const struct histogram_row *row)
@@ -89,7 +89,7 @@ void key_columns_fit(struct key_columns *columns, const struct histogram_row *ro
     array_each (column, &columns->columns) {
         if (column->key == KEY_IP || !needs_padding(columns, column))
             continue;
-        SCOPED_MEMORY char *text = cell(columns, column, row);
+        SCOPED_MEMORY char *text = key_columns_cell(columns, column, row);
         size_t width = character_count(text);
         if (width > column->width && width <= WIDEST_COLUMN)
             column->width = width;
@@ -99,11 +99,11 @@ void key_columns_fit(struct key_columns *columns, const struct histogram_row *ro
 void key_columns_print(const struct key_columns *columns, const struct histogram_row *row, FILE *out)
 {
     array_each (column, &columns->columns) {
-        SCOPED_MEMORY char *text = cell(columns, column, row);
+        SCOPED_MEMORY char *text = key_columns_cell(columns, column, row);
         size_t width = character_count(text);
         int padding =
             width < column->width && needs_padding(columns, column) ? (int)(column->width - width) : 0;
-        if (aligns_right(column))
+        if (key_column_aligns_right(column))
             fprintf(out, " %*s%s", padding, "", text);
         else
             fprintf(out, " %s%*s", text, padding, "");

@@ -20,6 +20,11 @@ struct key_columns {
 struct key_columns key_columns_of(const struct histogram *histogram);
 void key_columns_free(struct key_columns *columns);
 
+// Printable; the title for a NULL row. The caller frees it.
+char *key_columns_cell(const struct key_columns *columns, const struct key_column *column,
+                       const struct histogram_row *row);
+bool key_column_aligns_right(const struct key_column *column);
+
 // Widens the columns to hold the row.
 void key_columns_fit(struct key_columns *columns, const struct histogram_row *row);
 

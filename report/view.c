@@ -61,6 +61,9 @@ bool view_check_options(const struct view *view)
                           format->name);
     if (view->prints_weights && format->print != folded_print)
         return fail_usage("--weights applies to folded text only; add --format folded");
+    if (view->symfs && format->print != html_print)
+        return fail_usage(
+            "--symfs applies to annotated code only; add --format html, or use `ktally annotate`");
     return filter_check(&view->filter);
 }
 
@@ -86,7 +89,7 @@ static void print_notes(const struct view *view, const struct profile *whole, co
     const struct format *format = view_format(view);
     if (format->lacks_accounting)
         summary_print(shown, view->notes ?: stderr);
-    if (format->shows_stacks && shown->events.count > 1)
+    if (format->shows_stacks && format->print != html_print && shown->events.count > 1)
         warning("the %s format shows the first event only, %s", format->name,
                 profile_string(shown, shown->events.items[0].name));
     const char *callee = view->filter.callers;

@@ -18,6 +18,8 @@ struct view {
     double cumulative_limit;     // --cum, in percent; 0 for none
     enum row_order order;        // --sort
     bool prints_weights;         // --weights
+    const char *symfs;           // --symfs
+    bool omits_code;             // --no-annotate: the page then reads no binary or source file
     struct filter filter;
     FILE *notes; // for the accounting, if the format has no place for it; NULL is stderr
 };

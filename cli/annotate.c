@@ -1,0 +1,130 @@
+#include "base/error.h"
+#include "cli/arguments.h"
+#include "cli/command.h"
+#include "cli/filter_options.h"
+#include "cli/view_options.h"
+#include "profile/file.h"
+#include "report/format.h"
+#include "report/hot_functions.h"
+#include "report/listing.h"
+
+enum {
+    OPTION_SYMFS = 0x2200,
+    OPTION_CONTEXT,
+    OPTION_FORMAT,
+    LARGEST_CONTEXT = 1000
+};
+
+struct annotate_options {
+    const char *path, *function, *output_path, *symfs;
+    const struct format *format;
+    struct filter filter;
+    bool folds;
+    uint64_t context;
+};
+
+static const struct argp_option option_table[] = {
+    {.doc = "What to print:", .group = 20},
+    {"symfs", OPTION_SYMFS, "DIR", 0, "Look for binaries, debug files and sources under DIR first", 0},
+    {"context", OPTION_CONTEXT, "N", 0, "Print only sampled instructions, and N on each side of them", 0},
+    {"format", OPTION_FORMAT, "FORMAT", 0, "table (default) or json", 0},
+    {"output", 'o', "FILE", 0, "Write to FILE; without --format, its extension decides", 0},
+    {0},
+};
+
+static bool finish(struct annotate_options *options)
+{
+    if (!options->path)
+        return fail_usage("no file was given; name a profile that `ktally record -o FILE` saved");
+    if (!options->format && options->output_path)
+        options->format = format_for_path(options->output_path);
+    options->format = options->format ?: format_default();
+    return options->format->print == table_print || options->format->print == json_print ||
+           fail_usage(
+               "annotate prints a table or json, not %s; `ktally report -o FILE.html` has annotated code",
+               options->format->name);
+}
+
+static error_t parse_option(int key, char *text, struct argp_state *state)
+{
+    struct annotate_options *options = state->input;
+    switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &options->filter;
+        return 0;
+    case OPTION_SYMFS:
+        return require(parse_folder("--symfs", text, &options->symfs));
+    case OPTION_CONTEXT:
+        options->folds = true;
+        return require(parse_number("--context", text, 0, LARGEST_CONTEXT, &options->context));
+    case OPTION_FORMAT:
+        options->format = format_find(text);
+        return require(options->format);
+    case 'o':
+        options->output_path = text;
+        return 0;
+    case ARGP_KEY_ARG:
+        *(options->path ? &options->function : &options->path) = text;
+        return require(state->arg_num < 2 || fail_usage("annotate takes one file and one function; merge "
+                                                        "files first, and quote a name that has spaces"));
+    case ARGP_KEY_END:
+        return require(finish(options));
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static const struct argp parser = {
+    .options = option_table,
+    .parser = parse_option,
+    .args_doc = "FILE [FUNCTION]",
+    .doc =
+        "Print a function's instructions with their samples, source lines and jump targets. FUNCTION is a "
+        "name, a symbol as tables print it, or a sampled address; the default is the hottest function. The "
+        "samples are those of the first event."
+        "\vExamples:\n"
+        "  ktally annotate run.pb.gz\n"
+        "  ktally annotate run.pb.gz hash_key --context 5\n"
+        "  ktally annotate run.pb.gz 'memcpy<libc.so.6>' --symfs ./rootfs",
+    .children = (const struct argp_child[]){{.argp = &filter_options_parser}, {0}},
+};
+
+static bool print_function(const struct annotate_options *options, const struct profile *profile, FILE *out)
+{
+    uint32_t function;
+    if (!(profile->keys & KEY_BIT(KEY_IP)))
+        return fail("'%s' has no code addresses; give a file that `ktally record` saved", options->path);
+    if (!hot_function_find(profile, options->function, &function))
+        return false;
+    SCOPED_ANNOTATOR struct annotator annotator = {.symfs = options->symfs};
+    SCOPED_ANNOTATION struct annotation *annotation = annotation_new(&annotator, profile, function);
+    if (annotation->lacks_binary)
+        return fail("%s", annotation->notes.items[0]);
+    if (options->folds)
+        annotation_fold(annotation, SIZE_MAX, (size_t)options->context);
+    if (profile->events.count > 1)
+        warning("these are the samples of %s; -e picks another event",
+                profile_string(profile, profile->events.items[0].name));
+    (options->format->print == json_print ? listing_print_json : listing_print)(annotation, profile, out);
+    return true;
+}
+
+static bool annotate(const struct annotate_options *options)
+{
+    SCOPED_OUTPUT struct output *output = output_open(options->output_path);
+    SCOPED_PROFILE struct profile *whole = output ? profile_load(options->path) : NULL;
+    SCOPED_PROFILE struct profile *profile =
+        whole && !filter_is_empty(&options->filter) ? filter_apply(&options->filter, whole) : TAKE(whole);
+    return profile && print_function(options, profile, output_stream(output)) && output_commit(output);
+}
+
+static int run(int argc, char **argv)
+{
+    struct annotate_options options = {0};
+    parse_arguments(&parser, argc, argv, &options);
+    int status = annotate(&options) ? EXIT_SUCCESS : error_report();
+    filter_free(&options.filter);
+    return status;
+}
+
+COMMAND("annotate", "Print a function's instructions with their samples", run);

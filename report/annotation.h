@@ -1,0 +1,57 @@
+// One function's instructions with their samples and source lines, for annotate, top and the HTML page.
+#pragma once
+
+#include <stdio.h>
+
+#include "profile/filter.h"
+#include "symbols/disassembly.h"
+
+#define NO_INSTRUCTION SIZE_MAX
+
+// Texts are as they came: views make them printable.
+struct annotated {
+    struct instruction instruction; // its address is as in a location; its text names a branch's target
+    size_t jumps_to;                // an index, if the target is in this function; else NO_INSTRUCTION
+    bool is_jump_target;
+    struct value self;   // of the first event
+    uint64_t in_callees; // samples whose stacks pass through it
+    bool is_folded;
+    // Only where the source line changes; each is NULL if unknown.
+    char *file, *source, *inlined_function;
+    uint32_t line;
+};
+
+struct annotation {
+    char *symbol, *path, *build_id;
+    struct module module; // with no strings
+    uint64_t start;
+    // Without code, the instructions are the sampled addresses, and the first note says why.
+    bool has_code;
+    bool lacks_binary; // the code is in a file, which was not found
+    string_list notes;
+    ARRAY(struct annotated) instructions;
+    bool has_stacks;
+    struct value self, whole; // of the function, and of the profile
+};
+
+// Keeps the last binary, for the next function in it. Set `symfs` or leave it NULL, and zero the rest.
+struct annotator {
+    const char *symfs;
+    struct binary *binary;
+};
+
+void annotator_free(struct annotator *annotator);
+#define SCOPED_ANNOTATOR SCOPED(annotator_free)
+
+// `function` is not an inlined one. The result borrows nothing.
+struct annotation *annotation_new(struct annotator *annotator, const struct profile *profile,
+                                  uint32_t function);
+void annotation_free(struct annotation *annotation);
+DEFINE_SCOPED(struct annotation *, annotation_free)
+#define SCOPED_ANNOTATION SCOPED(annotation_free_scoped)
+
+// Replaces the samples with those of the same function in another profile.
+void annotation_count(struct annotation *annotation, const struct profile *profile);
+
+// Folds all but the `most_hot` hottest instructions, and `context` on each side of them.
+void annotation_fold(struct annotation *annotation, size_t most_hot, size_t context);

@@ -1,0 +1,24 @@
+// A profile's functions as the binary has them: inlined code counts for the function that holds it.
+#pragma once
+
+#include "profile/profile.h"
+
+struct hot_function {
+    uint32_t function;
+    struct value self; // of the first event
+};
+
+typedef ARRAY(struct hot_function) hot_function_list;
+
+// Hottest first, and those that only appear as callers last.
+hot_function_list hot_functions_of(const struct profile *profile);
+
+// The function that holds the location, or NO_FUNCTION.
+uint32_t holding_function(const struct profile *profile, const struct location *location);
+
+// "hash_key<server>". The caller frees it.
+char *function_symbol(const struct profile *profile, uint32_t function);
+
+// `wanted` is a name, a symbol as tables print it, or a sampled address; "#2" after it picks the second
+// hottest of several. NULL is the hottest function. Fails unless it means exactly one.
+bool hot_function_find(const struct profile *profile, const char *wanted, uint32_t *function);

@@ -1,0 +1,27 @@
+// The very file that a profile sampled, found again, with its names, lines and source text.
+#pragma once
+
+#include "symbols/elf_file.h"
+#include "symbols/source_lines.h"
+#include "symbols/source_text.h"
+#include "symbols/symbol_file.h"
+
+struct wanted_binary {
+    const char *path, *build_id;
+    uint32_t checksum;
+    uint32_t pid;      // a process that ran it and may still show the way to it; 0 if none is known
+    const char *symfs; // a folder to search first, or NULL
+};
+
+struct binary {
+    struct elf_file *file;
+    struct symbol_file *symbols;
+    struct source_lines *lines; // NULL without DWARF
+    struct source_texts texts;
+};
+
+// NULL unless a file has both the build ID and the checksum.
+struct binary *binary_find(const struct wanted_binary *wanted);
+void binary_free(struct binary *binary);
+DEFINE_SCOPED(struct binary *, binary_free)
+#define SCOPED_BINARY SCOPED(binary_free_scoped)

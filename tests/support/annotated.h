@@ -1,0 +1,11 @@
+// Profiles of real binaries, with samples placed by hand.
+#pragma once
+
+#include "tests/support/profiles.h"
+
+// Adds `count` samples at `offset` in each function of that name in the file.
+void add_samples_in(struct profile *profile, const char *binary, const char *function, uint64_t offset,
+                    uint64_t count);
+
+// A saved profile with ten samples at the function's first instruction.
+const char *saved_samples_in(const char *binary, const char *function);
