@@ -1,0 +1,47 @@
+// What `top` shows of a profile that keeps being replaced, and how one moves through it: from processes
+// to their functions to their instructions. It knows nothing of terminals.
+#pragma once
+
+#include "profile/filter.h"
+
+struct live_view;
+
+// `keys` are those of --by, and may be empty. They and `symfs` are borrowed.
+struct live_view *live_view_new(const string_list *keys, const char *symfs);
+void live_view_free(struct live_view *view);
+DEFINE_SCOPED(struct live_view *, live_view_free)
+#define SCOPED_LIVE_VIEW SCOPED(live_view_free_scoped)
+
+// What sampling must record.
+key_set live_view_needed_keys(const struct live_view *view);
+
+// Takes the profile. A row that the user has moved to stays selected.
+void live_view_show(struct live_view *view, struct profile *profile);
+// NULL before the first.
+const struct profile *live_view_profile(const struct live_view *view);
+
+void live_view_switch_key(struct live_view *view, int step);
+// Shows only that level, or both if it was the only one.
+void live_view_toggle_level(struct live_view *view, uint32_t level);
+// Keeps the lines that hold the text, in any letter case.
+void live_view_search(struct live_view *view, const char *text);
+void live_view_move(struct live_view *view, long distance);
+// Fails if there is nothing below the selected row.
+bool live_view_enter(struct live_view *view);
+// Ends the search if there is one, else goes up.
+void live_view_leave(struct live_view *view);
+
+struct live_line {
+    char *text; // printable
+    double share;
+    bool is_comment, is_selected;
+};
+
+struct live_page {
+    string_list heading; // the accounting, where the user is, and last the columns' titles
+    ARRAY(struct live_line) lines;
+};
+
+// What fits in `height` lines, with the selected row in it.
+struct live_page live_view_page(struct live_view *view, size_t height);
+void live_page_free(struct live_page *page);
