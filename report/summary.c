@@ -148,7 +148,7 @@ static const char *why_empty(const struct profile *profile)
         {TALLY_FILTERED, "target",
          "the target was never running when a sample was taken; sample for longer or faster"},
         {TALLY_FILTERED, "idle",
-         "the CPUs were idle at every sample; sample for longer or faster, or add --idle"},
+         "the CPUs were idle at every sample, so no target was running; sample for longer or faster"},
         {TALLY_FILTERED, NULL, "the filters removed every sample; loosen them"},
         {TALLY_MISSED, NULL, "the kernel throttled or skipped every sample; lower the rate"},
     };
