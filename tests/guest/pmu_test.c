@@ -1,4 +1,4 @@
-// The emulated PMU counts one cycle for each instruction.
+// The emulated PMU counts four cycles for each instruction.
 #include "tests/support/live.h"
 
 static double of_function(const json_t *report, const char *function, const char *member, size_t event)
@@ -10,7 +10,7 @@ static double of_function(const json_t *report, const char *function, const char
 DEFINE_TEST(overflows_land_in_the_right_function)
 {
     json_t *report = profile_json(
-        "-e", "cycles:period=1M,instructions:u:period=10M,armv8_pmuv3/cpu_cycles,period=2M/,r11:period=4M",
+        "-e", "cycles:period=4M,instructions:u:period=10M,armv8_pmuv3/cpu_cycles,period=8M/,r11:period=16M",
         "--by", "func", "--", workload("retire"), "400");
     static const double periods[] = {1, 10, 2, 4};
     for (size_t event = 0; event < COUNT_OF(periods); event++) {
@@ -23,7 +23,7 @@ DEFINE_TEST(overflows_land_in_the_right_function)
 
 static json_t *copy_at_level(const char *option, const char *event)
 {
-    return profile_json(option, "-e", event, "-c", "1M", "--by", "level", "--", "sh", "-c",
+    return profile_json(option, "-e", event, "-c", "4M", "--by", "level", "--", "sh", "-c",
                         text("%s 40; dd if=/dev/urandom of=/dev/null bs=1M count=4", workload("retire")));
 }
 
