@@ -1,4 +1,4 @@
-// Sorting and searching for the page's table.
+// Sorts and searches the page's table, and opens code at its hottest instruction.
 (function () {
     'use strict';
 
@@ -46,6 +46,18 @@
         part('[role=status]').textContent = wanted && `${found.length} of ${rows.length} rows, ${samples} samples`;
     }
 
+    /** @type {(details: Element) => void} */
+    function showHottest(details) {
+        const box = /** @type {Element} */ (details.querySelector('.scroll'));
+        const hottest = box.querySelector('.h8');
+        if (!hottest) return;
+        box.scrollTop += hottest.getBoundingClientRect().top - box.getBoundingClientRect().top - box.clientHeight / 3;
+    }
+
+    for (const details of document.querySelectorAll('details')) {
+        details.addEventListener('toggle', () => showHottest(details));
+        if (details.open) showHottest(details);
+    }
     titles.forEach((title, column) => title.addEventListener('click', () => sort(column)));
     search.addEventListener('input', filter);
 })();
