@@ -4,6 +4,7 @@
 
 // With no parser of its own, argp hands the input to the first child.
 static const struct argp parser = {
+    .options = (const struct argp_option[]){{0}}, // without any, argp would not pass the input on
     .args_doc = "FILE...",
     .doc =
         "Print saved profiles, summed. A file is pprof or folded text, gzipped or not; - is standard input."
