@@ -18,7 +18,8 @@ $(NAMES)/far: VARIANT = -no-pie -DPLACE='__attribute__((section(".far")))' -Wl,-
 $(NAMES)/shared-page: VARIANT = -no-pie -DPLACE='__attribute__((section(".far")))' -fuse-ld=lld \
 	-Wl,--section-start=.far=0x2000c00
 $(NAMES)/static $(NAMES)/stepped-static: VARIANT = -static
-$(NAMES)/i386 $(NAMES)/stepped-i386: VARIANT = -m32 -static
+$(NAMES)/i386: VARIANT = -m32 -static
+$(NAMES)/stepped-i386: VARIANT = -m32 -Wl,-z,now
 $(NAMES)/stepped-dynamic: VARIANT = -Wl,-z,lazy
 $(NAMES)/stepped-lld: VARIANT = -fuse-ld=lld -Wl,-z,now
 $(NAMES)/stepped-signed: VARIANT = -mbranch-protection=standard

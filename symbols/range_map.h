@@ -38,3 +38,15 @@ static inline uint64_t range_shown_end(const struct range *range)
 {
     return range->start + range->shown_to;
 }
+
+struct gap {
+    uint64_t start, size;
+};
+
+// Between a range of a settled map and the next. Empty after the last.
+static inline struct gap range_map_gap_after(const struct range_map *map, size_t index)
+{
+    uint64_t start = range_shown_end(&map->ranges.items[index]);
+    bool is_last = index + 1 == map->ranges.count;
+    return (struct gap){start, is_last ? 0 : range_shown_start(&map->ranges.items[index + 1]) - start};
+}

@@ -152,6 +152,17 @@ static bool caller_sp_is_cfa(Dwarf_Frame *frame, enum unwind_architecture archit
     return (sp.source == UNWIND_CFA || sp.source == UNWIND_SP) && !sp.offset;
 }
 
+// glibc describes arm64's lazy resolver as if the two words that the PLT pushed were the caller's. No
+// sound frame keeps its return address there.
+static void include_pushed_words(struct unwind_rule *rule)
+{
+    if (rule->pc_source != (UNWIND_CFA | UNWIND_LOAD) || rule->pc_offset != 8 ||
+        rule->fp_source != UNWIND_FP || rule->cfa_addend)
+        return;
+    rule->cfa_addend = 16;
+    rule->pc_offset -= 16;
+}
+
 struct unwind_rule unwind_rule_from_dwarf(Dwarf_Frame *frame, enum unwind_architecture architecture,
                                           uint64_t address, uint64_t *end)
 {
@@ -180,5 +191,7 @@ struct unwind_rule unwind_rule_from_dwarf(Dwarf_Frame *frame, enum unwind_archit
     if (pc.source == UNWIND_LOST || !read_cfa(frame, architecture, address, end, &rule) ||
         (!is_signal && !caller_sp_is_cfa(frame, architecture)))
         return (struct unwind_rule){.kind = UNWIND_KIND_UNSUPPORTED};
+    if (architecture == UNWIND_ARM64 && !is_signal)
+        include_pushed_words(&rule);
     return rule;
 }

@@ -6,26 +6,8 @@ enum {
     X86_STUB_BEFORE_PUSH = 7,
     HOOK_LIMIT = 8,
     DESTRUCTOR_HOOK_SIZE = 56,
-    VDSO_SIZE_LIMIT = 64 << 10,
-    V8_BUILTINS_LEAST_SIZE = 256 << 10,
-    // In arm64's struct rt_sigframe.
-    SIGNAL_FRAME_X29 = 544,
-    SIGNAL_FRAME_X30 = 552,
-    SIGNAL_FRAME_SP = 560,
-    SIGNAL_FRAME_PC = 568
+    V8_BUILTINS_LEAST_SIZE = 256 << 10
 };
-
-struct gap {
-    uint64_t start, size;
-};
-
-// `described` is what was known before any gap was filled.
-static struct gap gap_after(const struct range_map *described, size_t index)
-{
-    uint64_t start = range_shown_end(&described->ranges.items[index]);
-    bool is_last = index + 1 == described->ranges.count;
-    return (struct gap){start, is_last ? 0 : range_shown_start(&described->ranges.items[index + 1]) - start};
-}
 
 static void add_plt(struct unwind_plan *plan)
 {
@@ -88,24 +70,6 @@ static void add_hooks(struct unwind_plan *plan, const char *code_name, const cha
     }
 }
 
-// glibc describes nothing from the system call to where parent and child part.
-static void add_clone(struct unwind_plan *plan, const struct range_map *described)
-{
-    static const char before[] = "\x0f\x05\x48\x85\xc0\x7c"; // syscall; test %rax, %rax; jl
-    static const char after[] = "\x74\x01\xc3";              // je child; ret
-    for (size_t index = 0; index + 1 < described->ranges.count; index++) {
-        struct gap gap = gap_after(described, index);
-        char code[10];
-        if (gap.size != sizeof code || !elf_file_peek(plan->file, gap.start, code, sizeof code) ||
-            memcmp(code, before, strlen(before)) != 0 ||
-            memcmp(code + strlen(before) + 1, after, strlen(after)) != 0)
-            continue;
-        struct unwind_rule rule = unwind_entry_rule(plan->architecture);
-        rule.flags = UNWIND_AFTER_CLONE;
-        unwind_plan_add(plan, gap.start, gap.size, rule);
-    }
-}
-
 static bool exports_v8(const struct elf_file *file)
 {
     static const char prefix[] = "_ZN2v87Isolate";
@@ -119,38 +83,12 @@ static void add_v8_builtins(struct unwind_plan *plan, const struct range_map *de
 {
     struct gap widest = {0};
     for (size_t index = 0; index < described->ranges.count; index++) {
-        struct gap gap = gap_after(described, index);
+        struct gap gap = range_map_gap_after(described, index);
         if (gap.size > widest.size)
             widest = gap;
     }
     if (widest.size >= V8_BUILTINS_LEAST_SIZE && exports_v8(plan->file))
         unwind_plan_add(plan, widest.start, widest.size, unwind_frame_pointer_rule(plan->architecture));
-}
-
-// The vDSO's trampoline, with the nop before it, in which a return address is looked up.
-static void add_arm64_signal_return(struct unwind_plan *plan, const struct segment *segment)
-{
-    static const uint8_t trampoline[] = {0x68, 0x11, 0x80, 0xd2,
-                                         0x01, 0x00, 0x00, 0xd4}; // mov x8, #139; svc #0
-    SCOPED_MEMORY uint8_t *code =
-        segment->size <= VDSO_SIZE_LIMIT ? elf_file_read(plan->file, segment->offset, segment->size) : NULL;
-    const uint8_t *found = code ? memmem(code, segment->size, trampoline, sizeof trampoline) : NULL;
-    if (!found)
-        return;
-    const uint8_t saved = UNWIND_SP | UNWIND_LOAD;
-    unwind_plan_add(plan, segment->address + (uint64_t)(found - code) - 1, 1 + sizeof trampoline + 1,
-                    (struct unwind_rule){
-                        .kind = UNWIND_KIND_STEP,
-                        .flags = UNWIND_INTERRUPTED | UNWIND_SWITCHES_STACK,
-                        .cfa_source = saved,
-                        .cfa_offset = SIGNAL_FRAME_SP,
-                        .pc_source = saved,
-                        .pc_offset = SIGNAL_FRAME_PC,
-                        .fp_source = saved,
-                        .fp_offset = SIGNAL_FRAME_X29,
-                        .extra_source = saved,
-                        .extra_offset = SIGNAL_FRAME_X30,
-                    });
 }
 
 void unwind_plan_fill_gaps(struct unwind_plan *plan, bool use_frame_pointers)
@@ -166,12 +104,11 @@ void unwind_plan_fill_gaps(struct unwind_plan *plan, bool use_frame_pointers)
     add_entry_point(plan, &described);
     add_hooks(plan, ".init", ".init_array");
     add_hooks(plan, ".fini", ".fini_array");
-    if (plan->architecture == UNWIND_X86_64)
-        add_clone(plan, &described);
+    if (plan->architecture != UNWIND_ARM64)
+        unwind_plan_add_x86(plan, &described);
     array_each (range, &described.ranges)
         array_push(&plan->ranges.ranges, *range);
-    // Older kernels describe the trampoline, wrongly, as an ordinary frame.
-    if (plan->architecture == UNWIND_ARM64 && plan->file->code.count == 1)
-        add_arm64_signal_return(plan, plan->file->code.items);
+    if (plan->architecture == UNWIND_ARM64)
+        unwind_plan_add_arm64(plan, &described);
     range_map_settle(&plan->ranges);
 }

@@ -49,3 +49,7 @@ bool unwind_plan_add_go(struct unwind_plan *plan);
 // Adds rules for well-known code that comes without call frame information, and optionally the frame
 // pointer rule for the rest. The ranges are settled before and after.
 void unwind_plan_fill_gaps(struct unwind_plan *plan, bool use_frame_pointers);
+
+// Parts of that. `described` holds what was known before; arm64's rules also correct it.
+void unwind_plan_add_x86(struct unwind_plan *plan, const struct range_map *described);
+void unwind_plan_add_arm64(struct unwind_plan *plan, const struct range_map *described);

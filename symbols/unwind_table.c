@@ -56,7 +56,8 @@ static void make_plan(struct builder *builder, int root_fd)
         add_debug_frames(builder, root_fd);
     add_frames(builder, frame_section_read_eh(plan->file), PLAN_EH_FRAME);
     range_map_settle(&plan->ranges);
-    unwind_plan_fill_gaps(plan, plan->architecture == UNWIND_I386 ? !has_go_rules : is_other_go);
+    // Where most code is described, the rest is unlikely to keep a frame pointer.
+    unwind_plan_fill_gaps(plan, plan->architecture == UNWIND_I386 ? !plan->ranges.ranges.count : is_other_go);
 }
 
 static bool has_time(struct builder *builder)

@@ -38,6 +38,7 @@ struct unwind_world {
 
 struct stack {
     size_t depth;
+    uint64_t leaf_address;
     uint64_t pcs[DEPTH_LIMIT];
     const char *names[DEPTH_LIMIT];
     enum unwind_result end;
@@ -116,6 +117,7 @@ static struct stack unwind(struct unwind_world *world)
         uint64_t offset = unwind_address(&state) - world->current->start + world->current->offset,
                  address = 0;
         symbol_file_address(world->current->symbols, offset, &address);
+        stack.leaf_address = stack.leaf_address ?: address;
         stack.pcs[stack.depth] = state.pc;
         stack.names[stack.depth++] = name_at(world->current->symbols, address);
         struct unwind_rule rule;
@@ -184,6 +186,17 @@ static struct unwind_world *run_until_stopped(const char *fixture, enum unwind_a
     return world;
 }
 
+// Clang 14 describes no prologue or epilogue on arm64.
+static bool is_wrongly_described(const char *function)
+{
+#if defined(__aarch64__) && defined(__clang__) && __clang_major__ < 15
+    const char *framed = " main large_frame realigned_frame handler ends_in_call ";
+#else
+    const char *framed = "";
+#endif
+    return *framed && strstr(framed, text(" %s ", function));
+}
+
 // Each of `expected` must be part of some stack.
 static void step_through(const char *fixture, enum unwind_architecture architecture,
                          const char *const *expected)
@@ -191,16 +204,18 @@ static void step_through(const char *fixture, enum unwind_architecture architect
     struct unwind_world *world = run_until_stopped(fixture, architecture);
     struct stack before = unwind(world);
     const char *seen = "";
+    bool skipped = false;
     for (int step = 0, signal = 0; !strstr(before.names[0], "finished"); step++) {
         signal = resume(world->pid, PTRACE_SINGLESTEP, signal == SIGUSR1 || signal == SIGUSR2 ? signal : 0);
         struct stack stack = unwind(world);
-        // glibc's own description of this function is wrong: it leaves out a push.
-        if (architecture == UNWIND_I386 && strcmp(stack.names[0], "memcpy") == 0)
+        bool is_next = !skipped;
+        skipped = is_wrongly_described(stack.names[0]);
+        if (skipped)
             continue;
-        if (stack.end != UNWIND_REACHED_ROOT || !follows(&stack, &before) || step == STEP_LIMIT)
-            fail_test("at %#" PRIx64 ", result %d: %s after %s", stack.pcs[0], stack.end, folded(&stack),
-                      folded(&before));
-        if (stack.names[0] != before.names[0] && !strstr(seen, folded(&stack)))
+        if (stack.end != UNWIND_REACHED_ROOT || (is_next && !follows(&stack, &before)) || step == STEP_LIMIT)
+            fail_test("at %#" PRIx64 ", result %d: %s after %s", stack.leaf_address, stack.end,
+                      folded(&stack), folded(&before));
+        if ((!is_next || stack.names[0] != before.names[0]) && !strstr(seen, folded(&stack)))
             seen = text("%s%s\n", seen, folded(&stack));
         before = stack;
     }
@@ -258,4 +273,4 @@ DEFINE_TEST(go_program)
 RUN_TESTS(TEST(dynamic_program_with_lazy_binding), TEST(static_program), TEST(compressed_debug_frame),
           TEST_IF(NATIVE == UNWIND_X86_64, plt_without_frame_information),
           TEST_IF(NATIVE == UNWIND_ARM64, signed_return_addresses),
-          TEST_IF(NATIVE == UNWIND_X86_64, i386_program), TEST_IF(!in_guest(), go_program))
+          TEST_IF(NATIVE == UNWIND_X86_64 && !in_guest(), i386_program), TEST_IF(!in_guest(), go_program))

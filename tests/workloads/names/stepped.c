@@ -43,6 +43,7 @@ DISTINCT static void finished(void)
 // The call is this function's last instruction, so it returns to some other function's first.
 DISTINCT _Noreturn static void ends_in_call(void)
 {
+    sink = *(volatile char *)__builtin_return_address(0); // makes even clang save it
     finished();
     __builtin_unreachable();
 }
@@ -59,7 +60,11 @@ int main(void)
     raise(SIGSTOP);
 
     int numbers[] = {3, 1, 2, 5, 4};
+#ifdef __i386__
+    sink = compare(numbers, numbers + 1); // qsort calls memcpy, which glibc describes wrongly there
+#else
     qsort(numbers, sizeof numbers / sizeof *numbers, sizeof *numbers, compare);
+#endif
     large_frame();
     realigned_frame(100);
     raise(SIGUSR1);

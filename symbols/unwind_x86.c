@@ -1,0 +1,50 @@
+// Well-known x86 code that comes without call frame information.
+#include "symbols/unwind_plan.h"
+
+enum {
+    RUNTIME_GAP_LEAST = 16, // more than padding
+    RUNTIME_GAP_LIMIT = 1024
+};
+
+// The C runtime's copy of the function by which i386 code learns its own address.
+static void add_i386_thunk(struct unwind_plan *plan, const struct range_map *described)
+{
+    static const uint8_t thunk[] = {0x8b, 0x1c, 0x24, 0xc3}; // mov (%esp), %ebx; ret
+    for (size_t index = 0; index < described->ranges.count; index++) {
+        struct gap gap = range_map_gap_after(described, index);
+        uint8_t code[RUNTIME_GAP_LIMIT];
+        if (gap.size < RUNTIME_GAP_LEAST || gap.size > sizeof code ||
+            !elf_file_peek(plan->file, gap.start, code, gap.size))
+            continue;
+        const uint8_t *end = code + gap.size;
+        for (const uint8_t *at = code; (at = memmem(at, (size_t)(end - at), thunk, sizeof thunk)); at++)
+            unwind_plan_add(plan, gap.start + (uint64_t)(at - code), sizeof thunk,
+                            unwind_entry_rule(UNWIND_I386));
+    }
+}
+
+// glibc describes nothing from the system call to where parent and child part.
+static void add_clone(struct unwind_plan *plan, const struct range_map *described)
+{
+    static const char before[] = "\x0f\x05\x48\x85\xc0\x7c"; // syscall; test %rax, %rax; jl
+    static const char after[] = "\x74\x01\xc3";              // je child; ret
+    for (size_t index = 0; index + 1 < described->ranges.count; index++) {
+        struct gap gap = range_map_gap_after(described, index);
+        char code[10];
+        if (gap.size != sizeof code || !elf_file_peek(plan->file, gap.start, code, sizeof code) ||
+            memcmp(code, before, strlen(before)) != 0 ||
+            memcmp(code + strlen(before) + 1, after, strlen(after)) != 0)
+            continue;
+        struct unwind_rule rule = unwind_entry_rule(plan->architecture);
+        rule.flags = UNWIND_AFTER_CLONE;
+        unwind_plan_add(plan, gap.start, gap.size, rule);
+    }
+}
+
+void unwind_plan_add_x86(struct unwind_plan *plan, const struct range_map *described)
+{
+    if (plan->architecture == UNWIND_I386)
+        add_i386_thunk(plan, described);
+    else
+        add_clone(plan, described);
+}
