@@ -5,10 +5,11 @@ ON_X86 = $(filter x86_64,$(ARCH))
 ONE_BUILD_ID = -Wl,--build-id=0x6b74616c6c792d6f6e652d6275696c642d696421
 
 SPINNERS = $(addprefix $(NAMES)/,alpha omega pie static far $(if $(ON_X86),i386))
-STEPPED = $(addprefix $(NAMES)/stepped,-dynamic -static -debug-frame $(if $(ON_X86),-i386 -lld,-signed))
+STEPPED = $(addprefix $(NAMES)/stepped,-dynamic -static -debug-frame $(if $(ON_X86),-lld,-signed))
+STEPPED_I386 = $(if $(ON_X86),$(NAMES)/stepped-i386)
 IMPORTS = $(addprefix $(NAMES)/imports-,arm64.so arm64-bti.so $(if $(ON_X86),x86-64.so ibt.so lld.so i386.so i386-ibt.so))
 FIXTURES += $(SPINNERS) $(STEPPED) $(addprefix $(NAMES)/,stripped linked)
-HOST_FIXTURES += $(IMPORTS) $(addprefix $(NAMES)/,mini shapes.so frames_arm64.so frames_hostile.so \
+HOST_FIXTURES += $(STEPPED_I386) $(IMPORTS) $(addprefix $(NAMES)/,mini shapes.so frames_arm64.so frames_hostile.so \
 	shared-page inlined inlined-c++ inlined-clang inlined-split inlined-dwz go go-stripped)
 
 $(NAMES)/alpha: VARIANT = -no-pie $(ONE_BUILD_ID)
@@ -31,7 +32,7 @@ $(NAMES):
 $(SPINNERS) $(NAMES)/shared-page: $(NAMES_SOURCE)/spinner.c tests/workloads/workload.h | $(NAMES)
 	$(WORKLOAD_CC) $(VARIANT) -o $@ $<
 
-$(STEPPED): $(NAMES_SOURCE)/stepped.c tests/workloads/workload.h | $(NAMES)
+$(STEPPED) $(STEPPED_I386): $(NAMES_SOURCE)/stepped.c tests/workloads/workload.h | $(NAMES)
 	$(WORKLOAD_CC) -fomit-frame-pointer $(VARIANT) -o $@ $<
 
 $(NAMES)/stripped: $(NAMES)/alpha

@@ -13,6 +13,8 @@ enum {
     XZ_MEMORY_LIMIT = 128 << 20
 };
 
+_Thread_local int (*debug_file_fetcher)(const char *build_id);
+
 static const struct elf_section *next_code_section(const struct elf_file *file, size_t *index)
 {
     while (*index < file->sections.count) {
@@ -111,13 +113,24 @@ static char *build_id_path(const char *build_id)
     return format_string(DEBUG_ROOT "/.build-id/%.2s/%s.debug", build_id, build_id + 2);
 }
 
+static struct elf_file *fetch(const char *build_id)
+{
+    SCOPED_FD int fd = debug_file_fetcher ? debug_file_fetcher(build_id) : -1;
+    SCOPED_ELF_FILE struct elf_file *file = fd < 0 ? NULL : elf_file_open(fd, NULL);
+    return file && strcmp(file->build_id, build_id) == 0 ? TAKE(file) : NULL;
+}
+
 struct elf_file *debug_file_open(const struct elf_file *program, int root_fd)
 {
     struct elf_file *debug = open_by_link(program, root_fd);
     if (debug || !program->build_id[0])
         return debug;
     SCOPED_MEMORY char *candidate = build_id_path(program->build_id);
-    return open_candidate(program, root_fd, candidate, NULL);
+    debug = open_candidate(program, root_fd, candidate, NULL);
+    if (debug)
+        return debug;
+    SCOPED_ELF_FILE struct elf_file *fetched = fetch(program->build_id);
+    return fetched && same_layout(program, fetched) ? TAKE(fetched) : NULL;
 }
 
 static struct elf_file *open_with_id(int root_fd, const char *path, const char *build_id)
@@ -135,7 +148,7 @@ struct elf_file *debug_file_open_shared(const struct elf_file *debug, const char
         return NULL;
     SCOPED_MEMORY char *by_name = name[0] == '/' ? copy_string(name) : path_beside("", debug, "", name);
     SCOPED_MEMORY char *by_id = build_id_path(build_id);
-    return open_with_id(root_fd, by_name, build_id) ?: open_with_id(root_fd, by_id, build_id);
+    return open_with_id(root_fd, by_name, build_id) ?: open_with_id(root_fd, by_id, build_id) ?: fetch(build_id);
 }
 
 static bool decompress_xz(const uint8_t *bytes, size_t size, int output_fd)

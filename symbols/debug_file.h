@@ -3,6 +3,10 @@
 
 #include "symbols/elf_file.h"
 
+// Where this thread turns last for a debug file; NULL for nowhere. It returns a descriptor that the caller
+// closes, or -1.
+extern _Thread_local int (*debug_file_fetcher)(const char *build_id);
+
 // By .gnu_debuglink, then by build ID; under `root_fd` (unless it is -1), then under our own root.
 struct elf_file *debug_file_open(const struct elf_file *program, int root_fd);
 

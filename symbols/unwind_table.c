@@ -93,7 +93,10 @@ static void add_range(struct builder *builder, const struct segment *segment, co
         else if (!has_time(builder) || !read_row(builder, range, address, &row_end, &rule))
             return;
         row_end = MIN(row_end, end);
-        if (!unwind_rows_add(&builder->rows, address + to_offset, row_end + to_offset, &rule))
+        // A handler returns to its trampoline's first byte, and so is looked up in the byte before.
+        uint64_t start = address + to_offset;
+        start -= (rule.flags & UNWIND_INTERRUPTED) && start > builder->rows.end;
+        if (!unwind_rows_add(&builder->rows, start, row_end + to_offset, &rule))
             return;
         address = row_end;
     }
