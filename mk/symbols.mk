@@ -4,16 +4,18 @@ NAMES_SOURCE = tests/workloads/names
 ON_X86 = $(filter x86_64,$(ARCH))
 ONE_BUILD_ID = -Wl,--build-id=0x6b74616c6c792d6f6e652d6275696c642d696421
 
-SPINNERS = $(addprefix $(NAMES)/,alpha omega pie static far $(if $(ON_X86),i386))
+SPINNERS = $(addprefix $(NAMES)/,alpha omega impostor pie static far $(if $(ON_X86),i386))
 STEPPED = $(addprefix $(NAMES)/stepped,-dynamic -static -debug-frame $(if $(ON_X86),-lld,-signed))
 STEPPED_I386 = $(if $(ON_X86),$(NAMES)/stepped-i386)
 IMPORTS = $(addprefix $(NAMES)/imports-,arm64.so arm64-bti.so $(if $(ON_X86),x86-64.so ibt.so lld.so i386.so i386-ibt.so))
-FIXTURES += $(SPINNERS) $(STEPPED) $(addprefix $(NAMES)/,stripped linked)
+SCENES = $(addprefix $(NAMES)/,calls jit orphan plugin_host)
+FIXTURES += $(SPINNERS) $(STEPPED) $(SCENES) $(addprefix $(NAMES)/,stripped linked linked.debug alpha.so omega.so)
 HOST_FIXTURES += $(STEPPED_I386) $(IMPORTS) $(addprefix $(NAMES)/,mini shapes.so frames_arm64.so frames_hostile.so \
 	shared-page inlined inlined-c++ inlined-clang inlined-split inlined-dwz go go-stripped)
 
 $(NAMES)/alpha: VARIANT = -no-pie $(ONE_BUILD_ID)
 $(NAMES)/omega: VARIANT = -no-pie $(ONE_BUILD_ID) -DNAME=omega
+$(NAMES)/impostor: VARIANT = -no-pie $(ONE_BUILD_ID) -DNAME=omega -O0
 $(NAMES)/pie: VARIANT = -fPIE -pie
 $(NAMES)/far: VARIANT = -no-pie -DPLACE='__attribute__((section(".far")))' -Wl,--section-start=.far=0x2000000
 $(NAMES)/shared-page: VARIANT = -no-pie -DPLACE='__attribute__((section(".far")))' -fuse-ld=lld \
@@ -35,6 +37,14 @@ $(SPINNERS) $(NAMES)/shared-page: $(NAMES_SOURCE)/spinner.c tests/workloads/work
 $(STEPPED) $(STEPPED_I386): $(NAMES_SOURCE)/stepped.c tests/workloads/workload.h | $(NAMES)
 	$(WORKLOAD_CC) -fomit-frame-pointer $(VARIANT) -o $@ $<
 
+$(NAMES)/calls: VARIANT = -fno-builtin -fno-inline -O0
+$(NAMES)/orphan: VARIANT = -static
+$(SCENES): $(NAMES)/%: $(NAMES_SOURCE)/%.c tests/workloads/workload.h | $(NAMES)
+	$(WORKLOAD_CC) $(VARIANT) -o $@ $<
+
+$(NAMES)/alpha.so $(NAMES)/omega.so: $(NAMES)/%.so: $(NAMES_SOURCE)/plugin.c tests/workloads/workload.h | $(NAMES)
+	$(WORKLOAD_CC) -shared -fPIC -DNAME=$* $(ONE_BUILD_ID) -o $@ $<
+
 $(NAMES)/stripped: $(NAMES)/alpha
 	$(STRIP) -o $@ $<
 
@@ -44,6 +54,8 @@ split_debug = $(OBJCOPY) --only-keep-debug --compress-debug-sections $1 $@.debug
 
 $(NAMES)/linked: $(NAMES)/alpha
 	$(call split_debug,$<)
+
+$(NAMES)/linked.debug: $(NAMES)/linked ;
 
 $(NAMES)/mini: $(NAMES)/linked
 	xz --stdout $<.debug > $@.xz

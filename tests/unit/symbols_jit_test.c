@@ -1,0 +1,150 @@
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "symbols/jit_map.h"
+#include "tests/support/elf_fixtures.h"
+#include "tests/support/files.h"
+#include "tests/support/test.h"
+
+struct bench {
+    struct jit_map *map;
+    int root_fd;
+    const char *path;
+};
+
+static void release_map(void *map)
+{
+    jit_map_free(map);
+}
+
+static struct bench bench_for(uid_t owner, uint64_t started_ns)
+{
+    const char *root = temp_folder();
+    check(mkdir(text("%s/tmp", root), 0700) == 0);
+    return (struct bench){defer(release_map, jit_map_new(7, owner, started_ns)), open_for_test(root),
+                          text("%s/tmp/perf-7.map", root)};
+}
+
+static struct bench bench_with(const char *content)
+{
+    struct bench bench = bench_for(getuid(), 0);
+    write_text(bench.path, content);
+    return bench;
+}
+
+static void append(struct bench bench, const char *content)
+{
+    SCOPED_FILE FILE *file = fopen(bench.path, "a");
+    check(file && fputs(content, file) >= 0);
+}
+
+static const char *jit_name(struct bench bench, uint64_t address)
+{
+    struct symbol symbol;
+    jit_map_refresh(bench.map, bench.root_fd);
+    return jit_map_find(bench.map, address, &symbol) ? text("%s", symbol.name) : "";
+}
+
+DEFINE_TEST(lines_are_read_as_jits_write_them)
+{
+    struct bench bench = bench_with("1000 10 JS:*run /app/main.js:1:2\n0x2000 0X10 prefixed\r\n\nnot a line\n"
+                                    "  3A00\t1F  spaced  \n4000 10\n-5000 10 signed\nffffffffffffff00 200 wraps\n");
+    assert_string_equal(jit_name(bench, 0x100f), "JS:*run /app/main.js:1:2");
+    assert_string_equal(jit_name(bench, 0x2000), "prefixed");
+    assert_string_equal(jit_name(bench, 0x3a1e), "spaced");
+    static const uint64_t unnamed[] = {0xfff, 0x1010, 0x4000, -UINT64_C(0x5000), UINT64_MAX - 1, 0};
+    for (size_t index = 0; index < COUNT_OF(unnamed); index++)
+        assert_string_equal(jit_name(bench, unnamed[index]), "");
+}
+
+DEFINE_TEST(later_entries_win_byte_by_byte)
+{
+    srandom(1);
+    struct bench bench = bench_with("");
+    int owner[2048] = {0};
+    for (int entry = 1; entry <= 600; entry++) {
+        int start = (int)(random() % 1900), size = 1 + (int)(random() % (entry % 10 ? 12 : 140));
+        append(bench, text("%x %x %d\n", start, size, entry));
+        for (int address = start; address < start + size; address++)
+            owner[address] = entry;
+        if (entry % 100 > 1)
+            continue;
+        for (size_t address = 0; address < COUNT_OF(owner); address++)
+            assert_int_equal(strtol(jit_name(bench, address), NULL, 10), owner[address]);
+    }
+}
+
+DEFINE_TEST(a_half_written_line_waits_for_its_end)
+{
+    struct bench bench = bench_with("1000 10 first\n2000 10 sec");
+    assert_string_equal(jit_name(bench, 0x2000), "");
+    append(bench, "ond\n");
+    assert_string_equal(jit_name(bench, 0x2000), "second");
+    assert_string_equal(jit_name(bench, 0x1000), "first");
+}
+
+DEFINE_TEST(the_rest_of_a_huge_line_is_not_a_line)
+{
+    struct bench bench = bench_with(text("1000 10 n%*s2000 10 forged\n3000 10 next\n", 100000, ""));
+    assert_string_equal(jit_name(bench, 0x1000), "n");
+    assert_string_equal(jit_name(bench, 0x2000), "");
+    assert_string_equal(jit_name(bench, 0x3000), "next");
+}
+
+DEFINE_TEST(a_rewritten_file_replaces_the_names_and_a_deleted_one_keeps_them)
+{
+    struct bench bench = bench_with("1000 10 old\n2000 10 gone\n");
+    assert_string_equal(jit_name(bench, 0x2000), "gone");
+    write_text(bench.path, "1000 10 shorter\n");
+    assert_string_equal(jit_name(bench, 0x1000), "shorter");
+    assert_string_equal(jit_name(bench, 0x2000), "");
+    write_text(bench.path, "1000 10 and then longer\n3000 10 more\n");
+    assert_string_equal(jit_name(bench, 0x1000), "and then longer");
+    check(unlink(bench.path) == 0);
+    assert_string_equal(jit_name(bench, 0x3000), "more");
+}
+
+DEFINE_TEST(links_and_fifos_are_not_read)
+{
+    struct bench bench = bench_with("1000 10 name\n");
+    const char *real = text("%s.real", bench.path);
+    check(rename(bench.path, real) == 0 && symlink("perf-7.map.real", bench.path) == 0);
+    assert_string_equal(jit_name(bench, 0x1000), "");
+    check(unlink(bench.path) == 0 && link(real, bench.path) == 0);
+    assert_string_equal(jit_name(bench, 0x1000), "");
+    check(unlink(bench.path) == 0 && mkfifo(bench.path, 0600) == 0);
+    assert_string_equal(jit_name(bench, 0x1000), "");
+    check(rename(real, bench.path) == 0);
+    assert_string_equal(jit_name(bench, 0x1000), "name");
+}
+
+DEFINE_TEST(another_users_file_is_not_read)
+{
+    struct bench bench = bench_for(54321, 0);
+    write_text(bench.path, "1000 10 name\n");
+    check(getuid() != 0 || chown(bench.path, 54322, 0) == 0);
+    assert_string_equal(jit_name(bench, 0x1000), "");
+}
+
+DEFINE_TEST(a_file_older_than_the_process_is_not_read)
+{
+    struct bench bench = bench_for(getuid(), clock_ns(CLOCK_REALTIME));
+    write_text(bench.path, "1000 10 stale\n");
+    struct timespec earlier = {.tv_sec = time(NULL) - 5};
+    check(utimensat(AT_FDCWD, bench.path, (struct timespec[]){earlier, earlier}, 0) == 0);
+    assert_string_equal(jit_name(bench, 0x1000), "");
+    write_text(bench.path, "1000 10 fresh\n");
+    assert_string_equal(jit_name(bench, 0x1000), "fresh");
+}
+
+DEFINE_TEST(a_file_past_the_limit_names_nothing)
+{
+    struct bench bench = bench_with("1000 10 name\n");
+    assert_string_equal(jit_name(bench, 0x1000), "name");
+    check(truncate(bench.path, (off_t)1 << 33) == 0);
+    assert_string_equal(jit_name(bench, 0x1000), "");
+}
+
+RUN_TESTS(TEST(lines_are_read_as_jits_write_them), TEST(later_entries_win_byte_by_byte), TEST(a_half_written_line_waits_for_its_end), TEST(the_rest_of_a_huge_line_is_not_a_line), TEST(a_rewritten_file_replaces_the_names_and_a_deleted_one_keeps_them), TEST(links_and_fifos_are_not_read), TEST(another_users_file_is_not_read), TEST(a_file_older_than_the_process_is_not_read), TEST(a_file_past_the_limit_names_nothing))

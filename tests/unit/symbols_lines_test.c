@@ -1,0 +1,91 @@
+#include <sys/stat.h>
+
+#include "symbols/demangle.h"
+#include "symbols/source_lines.h"
+#include "tests/support/elf_fixtures.h"
+#include "tests/support/process.h"
+#include "tests/support/test.h"
+
+static void release_lines(void *lines)
+{
+    source_lines_close(lines);
+}
+
+static struct source_lines *lines_of(const char *path)
+{
+    return defer(release_lines, source_lines_open(open_for_test(path), path, -1));
+}
+
+// The program prints an address, then its line in each of the functions.
+static void check_chain(const char *fixture, const char *source, const char *const *functions)
+{
+    const char *path = names_fixture(fixture);
+    char *truth = run_ok(path, "report")->out;
+    struct source_lines *lines = lines_of(path);
+    check(lines);
+    size_t count, index = 0;
+    const struct source_frame *frames = source_lines_find(lines, strtoull(truth, &truth, 10), &count);
+    for (; functions[index]; index++) {
+        check(index < count && frames[index].function && frames[index].file);
+        assert_string_equal(defer(free, demangle(frames[index].function)), functions[index]);
+        assert_int_equal(frames[index].line, strtoul(truth, &truth, 10));
+        assert_string_equal(basename(frames[index].file), source);
+        assert_int_equal(access(frames[index].file, R_OK), 0);
+    }
+    assert_int_equal(count, index);
+}
+
+DEFINE_TEST(inlined_c_is_expanded_wherever_the_dwarf_is)
+{
+    static const char *const fixtures[] = {"inlined", "inlined-clang", "inlined-split", "inlined-dwz"};
+    for (size_t index = 0; index < COUNT_OF(fixtures); index++)
+        check_chain(fixtures[index], "inlined.c", ARGS("innermost", "between", "main"));
+}
+
+DEFINE_TEST(cpp_members_have_their_full_names)
+{
+    check_chain("inlined-c++", "inlined.cc", ARGS("shop::cart::add(int)", "shop::cart::fill()"));
+}
+
+DEFINE_TEST(inlined_go_is_expanded)
+{
+    check_chain("go", "stepped.go", ARGS("main.inlined", "main.main"));
+}
+
+DEFINE_TEST(code_without_dwarf_has_no_lines)
+{
+    assert_null(lines_of(names_fixture("stripped")));
+    size_t count;
+    source_lines_find(lines_of(names_fixture("alpha")), address_of(names_fixture("alpha"), "_start"), &count);
+    assert_int_equal(count, 0);
+}
+
+DEFINE_TEST(a_fifo_in_place_of_the_shared_file_does_not_block)
+{
+    const char *folder = temp_folder(), *path = text("%s/program", folder);
+    copy_program(names_fixture("inlined-dwz"), path);
+    check(mkfifo(text("%s/inlined-dwz.shared", folder), 0600) == 0);
+    assert_null(lines_of(path));
+}
+
+DEFINE_TEST(damaged_dwarf_is_read_safely)
+{
+    srandom(1);
+    static const char *const sections[] = {".debug_info", ".debug_abbrev", ".debug_line", ".debug_rnglists"};
+    const char *path = names_fixture("alpha"), *damaged = temp_path("damaged");
+    uint64_t alpha = address_of(path, "alpha");
+    size_t answered = 0, count;
+    write_text(damaged, "");
+    int fd = open_for_test(damaged);
+    for (size_t round = 0; round < 400; round++) {
+        write_damaged(damaged, path, section_place(path, sections[round % COUNT_OF(sections)]));
+        SCOPED_SOURCE_LINES struct source_lines *lines = source_lines_open(fd, damaged, -1);
+        for (uint64_t distance = 0; lines && distance < 64; distance++) {
+            source_lines_find(lines, alpha + distance, &count);
+            answered += count != 0;
+        }
+    }
+    assert_between(answered, 64 * 200, 64 * 399);
+}
+
+RUN_TESTS(TEST(inlined_c_is_expanded_wherever_the_dwarf_is), TEST(cpp_members_have_their_full_names), TEST(inlined_go_is_expanded), TEST(code_without_dwarf_has_no_lines), TEST(a_fifo_in_place_of_the_shared_file_does_not_block), TEST(damaged_dwarf_is_read_safely))
