@@ -8,7 +8,7 @@ SPINNERS = $(addprefix $(NAMES)/,alpha omega impostor pie static far $(if $(ON_X
 STEPPED = $(addprefix $(NAMES)/stepped,-dynamic -static -debug-frame $(if $(ON_X86),-lld,-signed))
 STEPPED_I386 = $(if $(ON_X86),$(NAMES)/stepped-i386)
 IMPORTS = $(addprefix $(NAMES)/imports-,arm64.so arm64-bti.so $(if $(ON_X86),x86-64.so ibt.so lld.so i386.so i386-ibt.so))
-SCENES = $(addprefix $(NAMES)/,calls jit orphan plugin_host)
+SCENES = $(addprefix $(NAMES)/,calls jit orphan plugin_host reloader)
 FIXTURES += $(SPINNERS) $(STEPPED) $(SCENES) $(addprefix $(NAMES)/,stripped linked linked.debug alpha.so omega.so)
 HOST_FIXTURES += $(STEPPED_I386) $(IMPORTS) $(addprefix $(NAMES)/,mini shapes.so frames_arm64.so frames_hostile.so \
 	shared-page inlined inlined-c++ inlined-clang inlined-split inlined-dwz go go-stripped)

@@ -145,11 +145,34 @@ static struct operand read_register(Dwarf_Frame *frame, enum unwind_architecture
     return parse_location((struct expression){ops, ops + count}, architecture);
 }
 
-// longjmp and setcontext give the stack pointer a rule of its own, and have no caller any more.
-static bool caller_sp_is_cfa(Dwarf_Frame *frame, enum unwind_architecture architecture)
+// Restates a place relative to the CFA as one relative to the register that the CFA is based on.
+static void bypass_cfa(const struct unwind_rule *rule, uint8_t *source, int32_t *offset)
 {
-    struct operand sp = read_register(frame, architecture, dialects[architecture].sp, NULL);
-    return (sp.source == UNWIND_CFA || sp.source == UNWIND_SP) && !sp.offset;
+    if ((*source & ~UNWIND_LOAD) != UNWIND_CFA)
+        return;
+    struct operand place = make_operand(rule->cfa_source | (*source & UNWIND_LOAD),
+                                        (uint64_t)((int64_t)*offset + rule->cfa_offset));
+    *source = place.source;
+    *offset = place.offset;
+}
+
+// The unwinder takes the CFA for the caller's stack pointer. A signal frame may instead say where that
+// was saved. So do longjmp and setcontext, but they have no caller any more.
+static bool make_cfa_the_callers_sp(struct unwind_rule *rule, struct operand sp, bool is_signal)
+{
+    if ((sp.source == UNWIND_CFA || sp.source == UNWIND_SP) && !sp.offset)
+        return true;
+    if (!is_signal)
+        return false;
+    if (rule->cfa_source & UNWIND_LOAD)
+        return sp.source == rule->cfa_source && sp.offset == rule->cfa_offset;
+    bypass_cfa(rule, &rule->pc_source, &rule->pc_offset);
+    bypass_cfa(rule, &rule->fp_source, &rule->fp_offset);
+    bypass_cfa(rule, &rule->extra_source, &rule->extra_offset);
+    bypass_cfa(rule, &sp.source, &sp.offset);
+    rule->cfa_source = sp.source;
+    rule->cfa_offset = sp.offset;
+    return sp.source != UNWIND_LOST;
 }
 
 // glibc describes arm64's lazy resolver as if the two words that the PLT pushed were the caller's. No
@@ -189,7 +212,7 @@ struct unwind_rule unwind_rule_from_dwarf(Dwarf_Frame *frame, enum unwind_archit
         .extra_offset = extra.offset,
     };
     if (pc.source == UNWIND_LOST || !read_cfa(frame, architecture, address, end, &rule) ||
-        (!is_signal && !caller_sp_is_cfa(frame, architecture)))
+        !make_cfa_the_callers_sp(&rule, read_register(frame, architecture, dialect->sp, NULL), is_signal))
         return (struct unwind_rule){.kind = UNWIND_KIND_UNSUPPORTED};
     if (architecture == UNWIND_ARM64 && !is_signal)
         include_pushed_words(&rule);

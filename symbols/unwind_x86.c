@@ -2,24 +2,29 @@
 #include "symbols/unwind_plan.h"
 
 enum {
+    THUNK_SIZE = 4,
     RUNTIME_GAP_LEAST = 16, // more than padding
     RUNTIME_GAP_LIMIT = 1024
 };
 
-// The C runtime's copy of the function by which i386 code learns its own address.
+// mov (%esp), any register; ret
+static bool is_thunk(const uint8_t code[THUNK_SIZE])
+{
+    return code[0] == 0x8b && (code[1] & 0xc7) == 0x04 && code[2] == 0x24 && code[3] == 0xc3;
+}
+
+// The C runtime's copies of the function by which i386 code learns its own address.
 static void add_i386_thunk(struct unwind_plan *plan, const struct range_map *described)
 {
-    static const uint8_t thunk[] = {0x8b, 0x1c, 0x24, 0xc3}; // mov (%esp), %ebx; ret
     for (size_t index = 0; index < described->ranges.count; index++) {
         struct gap gap = range_map_gap_after(described, index);
         uint8_t code[RUNTIME_GAP_LIMIT];
         if (gap.size < RUNTIME_GAP_LEAST || gap.size > sizeof code ||
             !elf_file_peek(plan->file, gap.start, code, gap.size))
             continue;
-        const uint8_t *end = code + gap.size;
-        for (const uint8_t *at = code; (at = memmem(at, (size_t)(end - at), thunk, sizeof thunk)); at++)
-            unwind_plan_add(plan, gap.start + (uint64_t)(at - code), sizeof thunk,
-                            unwind_entry_rule(UNWIND_I386));
+        for (size_t at = 0; at + THUNK_SIZE <= gap.size; at++)
+            if (is_thunk(code + at))
+                unwind_plan_add(plan, gap.start + at, THUNK_SIZE, unwind_entry_rule(UNWIND_I386));
     }
 }
 

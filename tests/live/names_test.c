@@ -1,6 +1,7 @@
 // A sample belongs to the file that was mapped there at that moment. The programs alpha and omega have the
 // same code, addresses and build ID, and differ only in their function's name.
 #include <sched.h>
+#include <signal.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -15,7 +16,8 @@
 // Starting programs takes a share that varies, so the two functions are compared with each other.
 static void assert_alpha_to_omega(const json_t *report, double percent)
 {
-    double alpha = (double)count_where(report, "func", "alpha"), omega = (double)count_where(report, "func", "omega");
+    double alpha = (double)count_where(report, "func", "alpha"),
+           omega = (double)count_where(report, "func", "omega");
     assert_in_report(report, alpha + omega, 200, 100000);
     assert_in_report(report, 100 * alpha / (alpha + omega), percent - 10, percent + 10);
 }
@@ -80,8 +82,9 @@ DEFINE_TEST(exec_at_the_same_addresses)
 
 DEFINE_TEST(dlclose_then_dlopen_at_the_same_address)
 {
-    assert_alpha_to_omega(profile_functions("--", names_fixture("plugin_host"), "20", names_fixture("alpha.so"), "15",
-                                            names_fixture("omega.so"), "5"), 75);
+    assert_alpha_to_omega(profile_functions("--", names_fixture("plugin_host"), "20",
+                                            names_fixture("alpha.so"), "15", names_fixture("omega.so"), "5"),
+                          75);
 }
 
 DEFINE_TEST(a_program_deleted_before_sampling)
@@ -105,34 +108,58 @@ DEFINE_TEST(a_program_replaced_while_it_runs)
 DEFINE_TEST(a_program_replaced_between_two_runs)
 {
     const char *path = copy_of("alpha");
-    assert_alpha_to_omega(profile_script("%s 300; rm %s; cp %s %s; %s 100", path, path, names_fixture("omega"), path, path), 75);
+    assert_alpha_to_omega(
+        profile_script("%s 300; rm %s; cp %s %s; %s 100", path, path, names_fixture("omega"), path, path),
+        75);
 }
 
 DEFINE_TEST(a_program_rewritten_in_place_between_two_runs)
 {
     const char *path = copy_of("alpha");
-    assert_alpha_to_omega(profile_script("%s 300; cat %s > %s; %s 100", path, names_fixture("omega"), path, path), 75);
+    assert_alpha_to_omega(
+        profile_script("%s 300; cat %s > %s; %s 100", path, names_fixture("omega"), path, path), 75);
 }
 
 DEFINE_TEST(a_program_rewritten_with_its_old_time_restored)
 {
     const char *path = copy_of("alpha"), *stamp = temp_path("stamp");
-    assert_alpha_to_omega(profile_script("touch %s; touch -r %s %s; %s 300; cat %s > %s; touch -r %s %s; %s 100", stamp, stamp, path, path,
-                                         names_fixture("omega"), path, stamp, path, path), 75);
+    assert_alpha_to_omega(
+        profile_script("touch %s; touch -r %s %s; %s 300; cat %s > %s; touch -r %s %s; %s 100", stamp, stamp,
+                       path, path, names_fixture("omega"), path, stamp, path, path),
+        75);
 }
 
 // Too brief to be read before it changes, so a name may be missing. The command name tells which one ran.
 DEFINE_TEST(brief_runs_of_a_changing_file_never_swap_names)
 {
     const char *folder = temp_folder();
-    check(symlink("program", text("%s/as-alpha", folder)) == 0 && symlink("program", text("%s/as-omega", folder)) == 0);
+    check(symlink("program", text("%s/as-alpha", folder)) == 0 &&
+          symlink("program", text("%s/as-omega", folder)) == 0);
     copy_program(names_fixture("alpha"), text("%s/program", folder));
     json_t *report = profile_json("-u", "-e", "cpu-clock", "--by", "comm,func", "--", "sh", "-ec",
-        text("cd %s; for i in $(seq 20); do cat %s > program; ./as-alpha 3; cat %s > program; ./as-omega 3; done", folder,
-             names_fixture("alpha"), names_fixture("omega")));
+                                  text("cd %s; for i in $(seq 20); do cat %s > program; ./as-alpha 3; cat %s "
+                                       "> program; ./as-omega 3; done",
+                                       folder, names_fixture("alpha"), names_fixture("omega")));
     assert_count(report, 30, 10000, "comm", "as-alpha");
     assert_count(report, 0, 0, "comm", "as-alpha", "func", "omega");
     assert_count(report, 0, 0, "comm", "as-omega", "func", "alpha");
+}
+
+// Stopping ktally stands in for a machine so busy that it comes late to the file.
+DEFINE_TEST(a_library_rewritten_and_reloaded_before_it_is_read)
+{
+    const char *path = temp_path("plugin.so");
+    struct process *target =
+        start(names_fixture("reloader"), path, names_fixture("alpha.so"), names_fixture("omega.so"));
+    await_output(target, "ready");
+    struct process *ktally = start_sampling("--format", "json", BY_FUNCTION, "-p", text("%d", target->pid));
+    check(kill(ktally->pid, SIGSTOP) == 0);
+    send_input(target, "\n");
+    await_output(target, "reloaded");
+    check(kill(ktally->pid, SIGCONT) == 0);
+    json_t *report = report_of(stop(ktally, SIGINT));
+    assert_count(report, 100, 400, "module", path);
+    assert_count(report, 0, 0, "func", "omega");
 }
 
 static void enter_private_mounts(void)
@@ -163,17 +190,20 @@ DEFINE_TEST(another_file_at_that_path_outside_the_mount_namespace)
 // The upper layer needs a file system that is not itself an overlay.
 DEFINE_TEST(overlayfs_before_and_after_a_copy_up)
 {
-    const char *script = text("mount -t tmpfs none %1$s; cd %1$s; mkdir lower upper work merged; cp %2$s lower/program\n"
-        "mount -t overlay -o lowerdir=lower,upperdir=upper,workdir=work none merged\n"
-        "merged/program 300; cat %3$s > merged/program; merged/program 100", temp_folder(), names_fixture("alpha"), names_fixture("omega"));
+    const char *script =
+        text("mount -t tmpfs none %1$s; cd %1$s; mkdir lower upper work merged; cp %2$s lower/program\n"
+             "mount -t overlay -o lowerdir=lower,upperdir=upper,workdir=work none merged\n"
+             "merged/program 300; cat %3$s > merged/program; merged/program 100",
+             temp_folder(), names_fixture("alpha"), names_fixture("omega"));
     assert_alpha_to_omega(profile_functions("--", "unshare", "-m", "sh", "-ec", script), 75);
 }
 
 DEFINE_TEST(ktally_in_a_pid_namespace_and_the_target_deeper)
 {
     const char *script = text("mount -t tmpfs none /tmp; %s 200; %s 200; sleep 0.3", "./alpha", "./jit");
-    json_t *report = report_of(run("unshare", "-pf", "--mount-proc", ktally_path(), "--format", "json", "-u", "-e", "cpu-clock", "--by",
-        "pid,func", "--", "unshare", "-mpf", "sh", "-ec", text("cd %s; %s", workload("names"), script)));
+    json_t *report = report_of(run("unshare", "-pf", "--mount-proc", ktally_path(), "--format", "json", "-u",
+                                   "-e", "cpu-clock", "--by", "pid,func", "--", "unshare", "-mpf", "sh",
+                                   "-ec", text("cd %s; %s", workload("names"), script)));
     assert_count(report, 100, 300, "func", "alpha");
     assert_count(report, 100, 400, "func", "compiled code");
     json_t *row = json_array_get(rows_where(report, "func", "alpha"), 0);
@@ -215,7 +245,8 @@ DEFINE_TEST(a_damaged_file_costs_only_its_own_names)
     memset(bytes + symbols, 0xee, size - symbols);
     write_file(damaged, bytes, size);
     check(truncate(shrunk, (off_t)symbols + 100) == 0);
-    json_t *report = profile_script("%s 100; %s 100; : > %s; %s 200", damaged, shrunk, shrunk, names_fixture("alpha"));
+    json_t *report =
+        profile_script("%s 100; %s 100; : > %s; %s 200", damaged, shrunk, shrunk, names_fixture("alpha"));
     assert_only(report, "alpha", "omega");
     assert_count(report, 60, 200, "module", damaged, "func", "null");
     assert_count(report, 60, 200, "module", shrunk, "func", "null");
@@ -228,7 +259,8 @@ static void remove_file(void *path)
 
 static json_t *profile_jit(const char *owner)
 {
-    struct process *ktally = run_ktally("--format", "json", BY_FUNCTION, "--", names_fixture("jit"), "200", owner);
+    struct process *ktally =
+        run_ktally("--format", "json", BY_FUNCTION, "--", names_fixture("jit"), "200", owner);
     const char *map = strstr(ktally->err, "/tmp/perf-");
     check(map);
     defer(remove_file, text("%.*s", (int)strcspn(map, "\n"), map));
@@ -247,4 +279,16 @@ DEFINE_TEST(another_users_jit_map_is_not_read)
     assert_count(report, 0, 0, "func", "compiled code");
 }
 
-RUN_TESTS(TEST(every_kind_of_program_is_named_after_its_exit), TEST(exec_at_the_same_addresses), TEST(dlclose_then_dlopen_at_the_same_address), TEST(a_program_deleted_before_sampling), TEST(a_program_replaced_while_it_runs), TEST(a_program_replaced_between_two_runs), TEST(a_program_rewritten_in_place_between_two_runs), TEST(a_program_rewritten_with_its_old_time_restored), TEST(brief_runs_of_a_changing_file_never_swap_names), TEST(another_file_at_that_path_outside_the_mount_namespace), TEST(overlayfs_before_and_after_a_copy_up), TEST(ktally_in_a_pid_namespace_and_the_target_deeper), TEST(a_main_thread_that_exits_first), TEST(stripped_code_is_one_unnamed_row_unless_it_has_a_debug_file), TEST(plt_stubs_and_the_vdso), TEST(a_damaged_file_costs_only_its_own_names), TEST(the_later_entry_of_a_jit_map_wins), TEST(another_users_jit_map_is_not_read))
+RUN_TESTS(TEST(every_kind_of_program_is_named_after_its_exit), TEST(exec_at_the_same_addresses),
+          TEST(dlclose_then_dlopen_at_the_same_address), TEST(a_program_deleted_before_sampling),
+          TEST(a_program_replaced_while_it_runs), TEST(a_program_replaced_between_two_runs),
+          TEST(a_program_rewritten_in_place_between_two_runs),
+          TEST(a_program_rewritten_with_its_old_time_restored),
+          TEST(brief_runs_of_a_changing_file_never_swap_names),
+          TEST(a_library_rewritten_and_reloaded_before_it_is_read),
+          TEST(another_file_at_that_path_outside_the_mount_namespace),
+          TEST(overlayfs_before_and_after_a_copy_up), TEST(ktally_in_a_pid_namespace_and_the_target_deeper),
+          TEST(a_main_thread_that_exits_first),
+          TEST(stripped_code_is_one_unnamed_row_unless_it_has_a_debug_file), TEST(plt_stubs_and_the_vdso),
+          TEST(a_damaged_file_costs_only_its_own_names), TEST(the_later_entry_of_a_jit_map_wins),
+          TEST(another_users_jit_map_is_not_read))

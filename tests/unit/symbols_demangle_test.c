@@ -42,4 +42,5 @@ DEFINE_TEST(a_name_that_doubles_without_end_is_left_mangled)
     assert_string_equal(demangled(name), name);
 }
 
-RUN_TESTS(TEST(overloads_stay_apart), TEST(both_rust_schemes_are_read), TEST(other_names_are_unchanged), TEST(a_name_that_doubles_without_end_is_left_mangled))
+RUN_TESTS(TEST(overloads_stay_apart), TEST(both_rust_schemes_are_read), TEST(other_names_are_unchanged),
+          TEST(a_name_that_doubles_without_end_is_left_mangled))

@@ -131,7 +131,8 @@ static const char *place_in(const char *root, const char *name)
 
 static const char *name_under(const char *root, const char *fixture)
 {
-    return name_at(load_symbols_under(open_for_test(root), names_fixture(fixture), "/opt/app/program"), alpha_address());
+    return name_at(load_symbols_under(open_for_test(root), names_fixture(fixture), "/opt/app/program"),
+                   alpha_address());
 }
 
 static const char *build_id_place(const char *root)
@@ -205,9 +206,10 @@ static const char *called_stubs(const char *path, bool is_arm64)
 
 DEFINE_TEST(plt_stubs_are_named_after_their_targets)
 {
-    static const char *const variants[] = {"arm64", "arm64-bti",
+    static const char *const variants[] = {"arm64",  "arm64-bti",
 #ifdef __x86_64__
-                                           "x86-64", "ibt", "lld", "i386", "i386-ibt"
+                                           "x86-64", "ibt",       "lld",
+                                           "i386",   "i386-ibt"
 #endif
     };
     for (size_t index = 0; index < COUNT_OF(variants); index++)
@@ -221,9 +223,12 @@ DEFINE_TEST(a_damaged_file_is_refused_or_read_safely)
     const char *path = names_fixture("mini"), *damaged = temp_path("damaged");
     size_t size, loaded = 0;
     const Elf64_Ehdr *header = (Elf64_Ehdr *)read_file(path, &size);
-    const struct section_place parts[] = {{0, 1024}, {header->e_shoff, size - header->e_shoff},
-        section_place(path, ".dynsym"), section_place(path, ".rela.plt"), section_place(path, ".eh_frame"),
-        section_place(path, ".gnu_debugdata")};
+    const struct section_place parts[] = {{0, 1024},
+                                          {header->e_shoff, size - header->e_shoff},
+                                          section_place(path, ".dynsym"),
+                                          section_place(path, ".rela.plt"),
+                                          section_place(path, ".eh_frame"),
+                                          section_place(path, ".gnu_debugdata")};
     const uint64_t alpha = alpha_address();
     for (size_t round = 0; round < 900; round++) {
         write_damaged(damaged, path, parts[round % COUNT_OF(parts)]);
@@ -286,4 +291,15 @@ DEFINE_TEST(a_file_that_shrinks_gives_the_right_name_or_none)
     assert_int_equal(wrong, 0);
 }
 
-RUN_TESTS(TEST(the_innermost_symbol_wins), TEST(a_gap_is_not_given_to_its_neighbour), TEST(a_symbol_without_size_reaches_only_as_far_as_is_known), TEST(the_public_alias_is_chosen), TEST(offsets_become_addresses_in_every_layout), TEST(stripped_code_is_grouped_by_frame_range), TEST(a_file_without_section_headers_keeps_its_ranges), TEST(the_checksum_follows_the_code_alone), TEST(stripped_names_come_from_a_link_or_from_within), TEST(a_link_is_followed_in_each_usual_folder_if_the_crc_matches), TEST(a_build_id_finds_a_debug_file_but_own_symbols_win), TEST(a_debug_file_with_another_layout_is_not_used), TEST(links_stay_inside_the_root_and_only_regular_files_open), TEST(plt_stubs_are_named_after_their_targets), TEST(a_damaged_file_is_refused_or_read_safely), TEST(a_sparse_file_cannot_claim_endless_sections), TEST(a_file_that_shrinks_gives_the_right_name_or_none))
+RUN_TESTS(TEST(the_innermost_symbol_wins), TEST(a_gap_is_not_given_to_its_neighbour),
+          TEST(a_symbol_without_size_reaches_only_as_far_as_is_known), TEST(the_public_alias_is_chosen),
+          TEST(offsets_become_addresses_in_every_layout), TEST(stripped_code_is_grouped_by_frame_range),
+          TEST(a_file_without_section_headers_keeps_its_ranges), TEST(the_checksum_follows_the_code_alone),
+          TEST(stripped_names_come_from_a_link_or_from_within),
+          TEST(a_link_is_followed_in_each_usual_folder_if_the_crc_matches),
+          TEST(a_build_id_finds_a_debug_file_but_own_symbols_win),
+          TEST(a_debug_file_with_another_layout_is_not_used),
+          TEST(links_stay_inside_the_root_and_only_regular_files_open),
+          TEST(plt_stubs_are_named_after_their_targets), TEST(a_damaged_file_is_refused_or_read_safely),
+          TEST(a_sparse_file_cannot_claim_endless_sections),
+          TEST(a_file_that_shrinks_gives_the_right_name_or_none))

@@ -49,8 +49,9 @@ static const char *jit_name(struct bench bench, uint64_t address)
 
 DEFINE_TEST(lines_are_read_as_jits_write_them)
 {
-    struct bench bench = bench_with("1000 10 JS:*run /app/main.js:1:2\n0x2000 0X10 prefixed\r\n\nnot a line\n"
-                                    "  3A00\t1F  spaced  \n4000 10\n-5000 10 signed\nffffffffffffff00 200 wraps\n");
+    struct bench bench =
+        bench_with("1000 10 JS:*run /app/main.js:1:2\n0x2000 0X10 prefixed\r\n\nnot a line\n"
+                   "  3A00\t1F  spaced  \n4000 10\n-5000 10 signed\nffffffffffffff00 200 wraps\n");
     assert_string_equal(jit_name(bench, 0x100f), "JS:*run /app/main.js:1:2");
     assert_string_equal(jit_name(bench, 0x2000), "prefixed");
     assert_string_equal(jit_name(bench, 0x3a1e), "spaced");
@@ -147,4 +148,8 @@ DEFINE_TEST(a_file_past_the_limit_names_nothing)
     assert_string_equal(jit_name(bench, 0x1000), "");
 }
 
-RUN_TESTS(TEST(lines_are_read_as_jits_write_them), TEST(later_entries_win_byte_by_byte), TEST(a_half_written_line_waits_for_its_end), TEST(the_rest_of_a_huge_line_is_not_a_line), TEST(a_rewritten_file_replaces_the_names_and_a_deleted_one_keeps_them), TEST(links_and_fifos_are_not_read), TEST(another_users_file_is_not_read), TEST(a_file_older_than_the_process_is_not_read), TEST(a_file_past_the_limit_names_nothing))
+RUN_TESTS(TEST(lines_are_read_as_jits_write_them), TEST(later_entries_win_byte_by_byte),
+          TEST(a_half_written_line_waits_for_its_end), TEST(the_rest_of_a_huge_line_is_not_a_line),
+          TEST(a_rewritten_file_replaces_the_names_and_a_deleted_one_keeps_them),
+          TEST(links_and_fifos_are_not_read), TEST(another_users_file_is_not_read),
+          TEST(a_file_older_than_the_process_is_not_read), TEST(a_file_past_the_limit_names_nothing))

@@ -88,4 +88,6 @@ DEFINE_TEST(damaged_dwarf_is_read_safely)
     assert_between(answered, 64 * 200, 64 * 399);
 }
 
-RUN_TESTS(TEST(inlined_c_is_expanded_wherever_the_dwarf_is), TEST(cpp_members_have_their_full_names), TEST(inlined_go_is_expanded), TEST(code_without_dwarf_has_no_lines), TEST(a_fifo_in_place_of_the_shared_file_does_not_block), TEST(damaged_dwarf_is_read_safely))
+RUN_TESTS(TEST(inlined_c_is_expanded_wherever_the_dwarf_is), TEST(cpp_members_have_their_full_names),
+          TEST(inlined_go_is_expanded), TEST(code_without_dwarf_has_no_lines),
+          TEST(a_fifo_in_place_of_the_shared_file_does_not_block), TEST(damaged_dwarf_is_read_safely))

@@ -24,7 +24,8 @@ int main(int argc, char **argv)
     FILE *map = fopen(path, "w");
     require(map != NULL, path);
     fprintf(map, "%p 100 replaced\n%p %zx compiled code\n", memory, memory, sizeof code);
-    require(argc < 3 || fchown(fileno(map), (uid_t)number_argument(argc, argv, 2, 0), (gid_t)-1) == 0, "fchown");
+    require(argc < 3 || fchown(fileno(map), (uid_t)number_argument(argc, argv, 2, 0), (gid_t)-1) == 0,
+            "fchown");
     require(fclose(map) == 0 && fprintf(stderr, "%s\n", path) >= 0, path);
 
     uint64_t end = clock_ns(CLOCK_THREAD_CPUTIME_ID) + number_argument(argc, argv, 1, 100) * NS_PER_MS;
