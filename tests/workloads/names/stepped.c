@@ -43,7 +43,7 @@ DISTINCT static void finished(void)
 // The call is this function's last instruction, so it returns to some other function's first.
 DISTINCT _Noreturn static void ends_in_call(void)
 {
-    sink = *(volatile char *)__builtin_return_address(0); // makes even clang save it
+    sink = *(volatile unsigned char *)__builtin_return_address(0); // makes even clang save it
     finished();
     __builtin_unreachable();
 }
