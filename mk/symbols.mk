@@ -37,7 +37,7 @@ $(SPINNERS) $(NAMES)/shared-page: $(NAMES_SOURCE)/spinner.c tests/workloads/work
 $(STEPPED) $(STEPPED_I386): $(NAMES_SOURCE)/stepped.c tests/workloads/workload.h | $(NAMES)
 	$(WORKLOAD_CC) -fomit-frame-pointer $(VARIANT) -o $@ $<
 
-$(NAMES)/calls: VARIANT = -fno-builtin -fno-inline -O0
+$(NAMES)/calls: VARIANT = -fno-pie -no-pie -Wl,--section-start=.far=0x2000000
 $(NAMES)/orphan: VARIANT = -static
 $(SCENES): $(NAMES)/%: $(NAMES_SOURCE)/%.c tests/workloads/workload.h | $(NAMES)
 	$(WORKLOAD_CC) $(VARIANT) -o $@ $<

@@ -230,10 +230,15 @@ DEFINE_TEST(stripped_code_is_one_unnamed_row_unless_it_has_a_debug_file)
 
 DEFINE_TEST(plt_stubs_and_the_vdso)
 {
-    json_t *report = profile_functions("-F", "4999", "--", names_fixture("calls"), "200");
-    assert_count(report, 1, 1000, "func", "*@plt");
-    assert_count(report, 50, 1500, "module", "[vdso]");
-    assert_count(report, 50, 1500, "func", "*clock_gettime");
+    json_t *report =
+        profile_json("-e", "page-faults", "-c", "1", "--by", "func", "--", names_fixture("calls"), "50");
+    assert_count(report, 50, 50, "func", "getppid@plt");
+    report = profile_functions("--", names_fixture("calls"), "300");
+    assert_count(report, 20, 400, "module", "[vdso]");
+    // Some kernels' clock_gettime only jumps to a function that the vDSO does not export.
+    assert_int_equal(count_where(report, "module", "[vdso]"),
+                     count_where(report, "module", "[vdso]", "func", "*clock_gettime") +
+                         count_where(report, "module", "[vdso]", "func", "null"));
 }
 
 DEFINE_TEST(a_damaged_file_costs_only_its_own_names)
