@@ -19,7 +19,8 @@ DEFINE_TEST(node_names_its_compiled_functions)
     const char *pid = strstr(ktally->err, "pid ");
     check(pid);
     defer(remove_file, text("/tmp/perf-%ld.map", strtol(pid + strlen("pid "), NULL, 10)));
-    assert_share(report_of(ktally), 60, 100, "module", "[jit]", "func", "*churn*");
+    json_t *report = report_of(ktally);
+    assert_share(report, 60, 100, "module", "[jit]", "func", "*churn*");
 }
 
 DEFINE_TEST(the_compiler_has_demangled_names_and_libc_its_private_ones)

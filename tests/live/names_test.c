@@ -215,7 +215,8 @@ DEFINE_TEST(a_main_thread_that_exits_first)
     const char *path = copy_of("orphan");
     struct process *target = start_waiting(path);
     check(unlink(path) == 0);
-    assert_share(profile_waiting(target), 90, 100, "func", "survivor");
+    json_t *report = profile_waiting(target);
+    assert_share(report, 90, 100, "func", "survivor");
 }
 
 DEFINE_TEST(stripped_code_is_one_unnamed_row_unless_it_has_a_debug_file)
