@@ -104,11 +104,23 @@ static error_t parse_common(int key, char *argument __attribute__((unused)), str
     }
 }
 
+// Argp hands no input to the children of a parser that has neither options nor a function.
+static error_t pass_input_on(int key, char *argument __attribute__((unused)), struct argp_state *state)
+{
+    if (key != ARGP_KEY_INIT)
+        return ARGP_ERR_UNKNOWN;
+    state->child_inputs[0] = state->input;
+    return 0;
+}
+
 void parse_arguments(const struct argp *parser, int argc, char **argv, void *input)
 {
     static const struct argp_option options[] = {
         {"help", 'h', 0, 0, "Print this help", -1}, {"version", 'V', 0, 0, "Print the version", -1}, {0}};
-    const struct argp_child children[] = {{.argp = parser}, {0}};
+    struct argp own = *parser;
+    if (!own.parser && own.children)
+        own.parser = pass_input_on;
+    const struct argp_child children[] = {{.argp = &own}, {0}};
     const struct argp common = {.options = options, .parser = parse_common, .children = children};
     errno = argp_parse(&common, argc, argv, ARGP_IN_ORDER | ARGP_NO_ERRS | ARGP_NO_HELP, NULL, input);
     if (errno)

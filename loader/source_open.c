@@ -30,16 +30,16 @@ static bool identify(int fd, struct sampler_bpf *bpf, union source_identity *ide
     return true;
 }
 
-// Takes `fd` if it is the sampled file. Its change time may have moved on if it has been deleted, or if
-// it `is_mapped` still, and so cannot have been swapped for a look-alike.
-static bool accept_file(struct source *source, int candidate, bool is_mapped, struct sampler_bpf *bpf)
+// Takes the candidate if it is the sampled file. Deleting it has moved its change time on; after any other
+// change it may have been rewritten by a tool that restores the modification time.
+static bool accept_file(struct source *source, int candidate, struct sampler_bpf *bpf)
 {
     SCOPED_FD int fd = candidate;
     union source_identity found;
     if (fd < 0 || fstat(fd, &source->opened_as) != 0 || !identify(fd, bpf, &found))
         return false;
     found.region = source->identity.region;
-    if (is_mapped)
+    if (source->opened_as.st_nlink == 0)
         found.file.changed_ns = source->identity.file.changed_ns;
     if (memcmp(found.words, source->identity.words, sizeof found.words) != 0)
         return false;
@@ -78,13 +78,13 @@ static bool open_file(struct source *source, const struct notice *notice, struct
 {
     SCOPED_FD int folder = process_open_folder(notice->pid);
     SCOPED_MEMORY char *mapping = format_string("map_files/%llx-%llx", notice->start, notice->end);
-    bool found = accept_file(source, open_process_file(folder, mapping), true, bpf) ||
-                 accept_file(source, open_process_file(folder, "exe"), true, bpf);
+    bool found = accept_file(source, open_process_file(folder, mapping), bpf) ||
+                 accept_file(source, open_process_file(folder, "exe"), bpf);
     SCOPED_FD int root = open_root(notice);
     if (root >= 0 && is_our_root(root))
         cleanup_fd(&root);
-    found = found || (root >= 0 && accept_file(source, open_regular_file(root, source->path), false, bpf)) ||
-            accept_file(source, open_regular_file(-1, source->path), false, bpf);
+    found = found || (root >= 0 && accept_file(source, open_regular_file(root, source->path), bpf)) ||
+            accept_file(source, open_regular_file(-1, source->path), bpf);
     if (found)
         source->root_fd = take_fd(&root);
     return found;

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <sys/sendfile.h>
+#include <sys/stat.h>
 
 #include "tests/workloads/workload.h"
 
@@ -10,6 +11,7 @@ static void copy_in_place(const char *from, const char *to)
 {
     int source = open(from, O_RDONLY), target = open(to, O_WRONLY | O_CREAT | O_TRUNC, 0700);
     require(source >= 0 && target >= 0 && sendfile(target, source, NULL, 1 << 30) > 0, to);
+    require(futimens(target, (struct timespec[]){{1, 0}, {1, 0}}) == 0, to);
     close(source);
     close(target);
 }
