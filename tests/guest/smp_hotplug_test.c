@@ -9,7 +9,7 @@ DEFINE_TEST(an_offline_cpu_is_refused_by_name_and_otherwise_passed_over)
 {
     change_setting(second_cpu, "0");
     assert_refused(run_ktally("-C", "1", "--", "true"), EXIT_FAILURE, "CPU 1", "offline", "choose");
-    assert_touches(profile_act("touch 100", EVERY_FAULT), 100);
+    assert_touches(profile_act("touch 100", COUNT_FAULTS), 100);
 }
 
 // ktally needs a moment to notice a CPU, so the work on it repeats for a while.
@@ -21,7 +21,7 @@ static void work_on_second_cpu(void)
 
 DEFINE_TEST(a_cpu_that_comes_back_is_sampled_again)
 {
-    struct process *ktally = start_sampling(EVERY_FAULT, "--by", "cpu,comm,func");
+    struct process *ktally = start_sampling(COUNT_FAULTS, "--by", "cpu,comm,func");
     run_ok(workload("act"), "cpu", "1", "name", "before", "touch", "100");
     change_setting(second_cpu, "0");
     write_text(second_cpu, "1");
@@ -34,7 +34,7 @@ DEFINE_TEST(a_cpu_that_comes_back_is_sampled_again)
 DEFINE_TEST(a_cpu_that_joins_is_sampled)
 {
     change_setting(second_cpu, "0");
-    struct process *ktally = start_sampling(EVERY_FAULT, "--by", "cpu,comm,func");
+    struct process *ktally = start_sampling(COUNT_FAULTS, "--by", "cpu,comm,func");
     write_text(second_cpu, "1");
     work_on_second_cpu();
     assert_touches(report_of(stop(ktally, SIGINT)), 100, "cpu", "1", "comm", "6");

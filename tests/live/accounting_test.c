@@ -4,7 +4,7 @@
 
 DEFINE_TEST(faults_are_counted_exactly_at_their_instruction)
 {
-    json_t *report = profile_act("touch 5000", EVERY_FAULT);
+    json_t *report = profile_act("touch 5000", COUNT_FAULTS);
     assert_touches(report, 5000);
     assert_touches(report, 5000, "offset", text("%d", TOUCH_OFFSET), "module", workload("act"));
     assert_int_equal(json_array_size(rows_where(report, "func", "touch")), 1);
@@ -18,7 +18,7 @@ DEFINE_TEST(a_burst_of_distinct_addresses_loses_nothing)
         FAULTS = 200000,
         MOST_AT_START_UP = 500
     };
-    json_t *report = profile_json(EVERY_FAULT, "-n", in_guest() ? "1" : "0", "--", workload("scatter"));
+    json_t *report = profile_json(COUNT_FAULTS, "-n", in_guest() ? "1" : "0", "--", workload("scatter"));
     assert_in_report(report, event_number(report, "lost"), 0, 0);
     assert_in_report(report, event_number(report, "counted"), FAULTS, FAULTS + MOST_AT_START_UP);
     if (in_guest()) {

@@ -64,8 +64,10 @@ DEFINE_TEST(unknown_names)
     assert_refused(run_ktally("--format", "jsno", COMMAND), EXIT_USAGE, "jsno", "json");
 }
 
-DEFINE_TEST(bad_values)
+DEFINE_TEST(bad_options_and_values)
 {
+    assert_refused(run_ktally("--no-such-option", COMMAND), EXIT_USAGE, "--no-such-option", "--help");
+    assert_refused(run_ktally("-F"), EXIT_USAGE, "F", "--help");
     assert_refused(run_ktally("-F", "0", COMMAND), EXIT_USAGE, "-F", "'0'");
     assert_refused(run_ktally("-d", "soon", COMMAND), EXIT_USAGE, "-d", "soon", "500ms");
     assert_refused(run_ktally("-p", "12x"), EXIT_USAGE, "-p", "12x");
@@ -95,7 +97,7 @@ static void limit_descriptors(const void *limit)
 DEFINE_TEST(too_few_descriptors)
 {
     const rlim_t fewest = 4, step = in_guest() ? 7 : 1;
-    const char *const *command = join_args(ARGS(ktally_path(), EVERY_FAULT, "--"), act("touch 10"));
+    const char *const *command = join_args(ARGS(ktally_path(), COUNT_FAULTS, "--"), act("touch 10"));
     for (rlim_t limit = fewest;; limit += step) {
         struct process *ktally =
             finish(start_args(command, limit_descriptors, &(struct rlimit){limit, limit}));
@@ -146,14 +148,13 @@ DEFINE_TEST(an_empty_report_says_why)
     assert_contains(run_ok(ktally_path(), "-e", "page-faults", "-c", "1G", "--", "true")->out,
                     "# no samples: the event did not occur often enough");
     const char *sleeper = text("%d", start_actor("wait")->pid);
-    start_actor("say ready spin 600000");
     json_t *report = profile_json("-e", "cpu-clock", "-d", "100ms", "-p", sleeper);
     assert_int_equal(event_number(report, "counted"), 0);
     assert_contains(row_text(report, "empty"), "the target was never running");
 }
 
 RUN_TESTS(TEST(no_privilege), TEST(no_btf), TEST(no_such_target), TEST(a_thread_given_as_a_process),
-          TEST(no_such_command), TEST(unknown_names), TEST(bad_values),
+          TEST(no_such_command), TEST(unknown_names), TEST(bad_options_and_values),
           TEST(an_error_quotes_control_characters_as_text), TEST(a_rate_above_the_kernel_s_limit),
           TEST(too_few_descriptors), TEST(a_low_soft_limit_on_descriptors_is_raised),
           TEST(an_unwritable_output), TEST(a_full_disk_is_a_failure), TEST(a_failed_run_keeps_the_old_output),

@@ -11,7 +11,7 @@
 static struct process *start_touching_then(const char *steps)
 {
     struct process *ktally =
-        start_sampling_args(join_args(ARGS(EVERY_FAULT, "--"), act(text("touch 100 %s", steps))));
+        start_sampling_args(join_args(ARGS(COUNT_FAULTS, "--"), act(text("touch 100 %s", steps))));
     await_output(ktally, "ready");
     return ktally;
 }
@@ -54,7 +54,7 @@ DEFINE_TEST(a_duration_ends_the_run_and_its_command)
 static void assert_signal_prints_the_report(int signal)
 {
     struct process *target = start_actor("wait touch 100 say touched wait");
-    struct process *ktally = start_sampling(EVERY_FAULT, "-p", text("%d", target->pid));
+    struct process *ktally = start_sampling(COUNT_FAULTS, "-p", text("%d", target->pid));
     send_input(target, "g");
     said(target, "touched");
     assert_ends_with_report(stop(ktally, signal), 0);
@@ -90,7 +90,7 @@ DEFINE_TEST(a_terminal_shows_one_line_of_progress_until_ctrl_c)
 {
     SCOPED_FD int terminal = posix_openpt(O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
     check(terminal >= 0 && unlockpt(terminal) == 0);
-    const char *const *command = join_args(ARGS(ktally_path(), EVERY_FAULT, "--"), act("touch 100 wait"));
+    const char *const *command = join_args(ARGS(ktally_path(), COUNT_FAULTS, "--"), act("touch 100 wait"));
     struct process *ktally = start_args(command, use_terminal, ptsname(terminal));
     const char *shown = "";
     AWAIT(terminal_shows(terminal, &shown, ";\r\n")); // the command's one line

@@ -19,7 +19,7 @@ DEFINE_TEST(every_key_holds_the_task_s_own_value)
              cpu, outer->folder, inner->folder);
     const char *keys = "ip,func,module,pid,tid,comm,uid,cpu,cgroup,level";
     struct process *ktally =
-        start_args(join_args(ARGS(ktally_path(), EVERY_FAULT, "--by", keys, "--"), act(steps)), NULL, NULL);
+        start_args(join_args(ARGS(ktally_path(), COUNT_FAULTS, "--by", keys, "--"), act(steps)), NULL, NULL);
     json_t *report = report_of(ktally);
     const char *parent = said(ktally, "parent"), *thread = said(ktally, "thread"),
                *child = said(ktally, "child");
@@ -35,7 +35,7 @@ DEFINE_TEST(every_key_holds_the_task_s_own_value)
 static void assert_rows(const char *key, const char *members, size_t fewest, size_t most)
 {
     const char *const *command =
-        join_args(ARGS(ktally_path(), EVERY_FAULT, "--by", key, "--"),
+        join_args(ARGS(ktally_path(), COUNT_FAULTS, "--by", key, "--"),
                   act("thread [ touch 1 ] fork [ name other user 12345 fill 2 ] join"));
     json_t *report = report_of(start_args(command, pin_to_cpu, &(int){usable_cpu(0)}));
     json_t *rows = json_object_get(report, "rows");
@@ -58,7 +58,7 @@ DEFINE_TEST(a_key_alone_brings_nothing_else)
 
 DEFINE_TEST(runs_of_one_program_share_their_rows)
 {
-    json_t *report = profile_json(EVERY_FAULT, "--", "sh", "-c",
+    json_t *report = profile_json(COUNT_FAULTS, "--", "sh", "-c",
                                   "for run in 1 2 3; do \"$0\" touch 100; done", workload("act"));
     assert_touches(report, 300);
     assert_int_equal(json_array_size(rows_where(report, "func", "touch")), 1);
@@ -75,7 +75,7 @@ DEFINE_TEST(func_joins_the_addresses_of_a_function)
 
 DEFINE_TEST(kernel_addresses_keep_all_their_bits)
 {
-    json_t *report = profile_act("fill 100", EVERY_FAULT, "-k");
+    json_t *report = profile_act("fill 100", COUNT_FAULTS, "-k");
     const char *address = row_text(json_array_get(json_object_get(report, "rows"), 0), "ip");
     check(strtoull(address, NULL, 16) >= 0xffff000000000000);
 }

@@ -4,7 +4,7 @@
 #include "tests/support/report.h"
 
 // Makes ktally count every page fault, which holds exactly under any load.
-#define EVERY_FAULT "-e", "page-faults", "-c", "1", "--format", "json"
+#define COUNT_FAULTS "-e", "page-faults", "-c", "1", "--format", "json"
 
 // The command for these steps, which are separated by spaces.
 const char *const *act(const char *steps);

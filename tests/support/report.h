@@ -42,10 +42,13 @@ double share_where_args(const json_t *report, const char *const *conditions);
 #define share_where(report, ...) share_where_args(report, ARGS(__VA_ARGS__)) // percent of counted
 
 // Like assert_between, but a failure shows the report.
-#define assert_share(report, low, high, ...)                                                                 \
-    assert_in_report(report, share_where(report, __VA_ARGS__), low, high)
-#define assert_count(report, low, high, ...)                                                                 \
-    assert_in_report(report, count_where(report, __VA_ARGS__), low, high)
+#define assert_share(report, low, high, ...) assert_measure(share_where, report, low, high, __VA_ARGS__)
+#define assert_count(report, low, high, ...) assert_measure(count_where, report, low, high, __VA_ARGS__)
+#define assert_measure(measure, report, low, high, ...)                                                      \
+    ({                                                                                                       \
+        const json_t *report_ = (report);                                                                    \
+        assert_in_report(report_, measure(report_, __VA_ARGS__), low, high);                                 \
+    })
 #define assert_in_report(report, value, low, high)                                                           \
     assert_in_report_at(__FILE__, __LINE__, report, #value, (double)(value), (double)(low), (double)(high))
 void assert_in_report_at(const char *file, int line, const json_t *report, const char *name, double value,

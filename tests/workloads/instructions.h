@@ -4,8 +4,8 @@
 #include <stdint.h>
 
 #define ASSEMBLY_FUNCTION(name, body)                                                                        \
-    __asm__(".pushsection .text\n.balign 64\n.type " #name ", %function\n" #name ":\n.cfi_startproc\n" body  \
-            "\nret\n.cfi_endproc\n.size " #name ", . - " #name "\n.popsection")
+    __asm__(".pushsection .text\n.balign 64\n.globl " #name "\n.type " #name ", %function\n" #name           \
+            ":\n.cfi_startproc\n" body "\nret\n.cfi_endproc\n.size " #name ", . - " #name "\n.popsection")
 
 // touch() reads one byte, TOUCH_OFFSET bytes into its code. count_down() runs two instructions a round.
 void touch(const char *address);

@@ -5,7 +5,8 @@
 // The jump in each step keeps an emulator from translating the steps after it again at every fault.
 void scatter(const char *pages, size_t stride);
 extern const char scatter_return[];
-ASSEMBLY_FUNCTION(scatter, ".rept 200000\n" TOUCH_AND_ADVANCE "\n.endr\nscatter_return:");
+ASSEMBLY_FUNCTION(scatter,
+                  ".rept 200000\n" TOUCH_AND_ADVANCE "\n.endr\n.globl scatter_return\nscatter_return:");
 
 int main(void)
 {
