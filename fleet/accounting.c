@@ -1,0 +1,145 @@
+#include "fleet/accounting.h"
+
+#include <inttypes.h>
+
+#include "base/error.h"
+#include "profile/readers.h"
+
+enum {
+    MOST_EVENTS = PROFILE_MOST_SAMPLE_TYPES / 3,
+    MOST_REASONS = 256, // of one kind, as in a saved profile
+};
+
+// The value that all windows have, or else `otherwise`.
+#define COMMON(column, otherwise) "if(min(" column ") = max(" column "), min(" column "), " otherwise ")"
+// Summed as floating point too, since the server's integers wrap.
+#define CAPPED_SUM(column)                                                                                   \
+    "if(sum(toFloat64(" column ")) > 9e18, toUInt64(9223372036854775807), sum(" column "))"
+
+static uint64_t take_total(struct rows *rows)
+{
+    uint64_t total = take_u64(rows);
+    return rows_expect(rows, total <= INT64_MAX) ? total : 0;
+}
+
+static key_set take_keys(struct rows *rows)
+{
+    key_set keys = 0;
+    for (size_t left = take_length(rows, PROFILE_MOST_LABELS); left; left--) {
+        enum key key;
+        keys |= key_find(take_string(rows), &key) ? KEY_BIT(key) : 0;
+    }
+    return keys;
+}
+
+static bool read_keys(const struct selection *selection, struct profile *sum)
+{
+    SCOPED_ROWS struct rows rows = {0};
+    if (!selection_read(selection, &rows, "DISTINCT key_names", NULL, ""))
+        return false;
+    sum->keys = take_keys(&rows);
+    while (rows_remain(&rows))
+        sum->keys &= take_keys(&rows);
+    if (!sum->slice_ns)
+        sum->keys &= ~KEY_BIT(KEY_TIME);
+    return rows_check(&rows);
+}
+
+static bool read_description(const struct selection *selection, struct profile *sum)
+{
+    SCOPED_ROWS struct rows rows = {0};
+    // clang-format off
+    if (!selection_read(selection, &rows,
+                        "count(), uniqExact(host), " COMMON("host", "'several hosts'") ", "
+                        COMMON("target", "'several targets'") ", " COMMON("architecture", "''") ", "
+                        COMMON("slice_ns", "0") ", max(has_stacks), min(start_ns), " CAPPED_SUM("duration_ns"),
+                        NULL, ""))
+        return false;
+    // clang-format on
+    if (!rows_remain(&rows) || take_u64(&rows) != selection->count)
+        return selection_changed();
+    uint64_t hosts = take_u64(&rows);
+    sum->host = profile_add_string(sum, take_string(&rows));
+    SCOPED_MEMORY char *target = copy_string(take_string(&rows));
+    SCOPED_MEMORY char *where =
+        hosts == 1 ? copy_string(profile_string(sum, sum->host)) : format_string("%" PRIu64 " hosts", hosts);
+    SCOPED_MEMORY char *described = format_string("%s on %s", target, where);
+    sum->target = profile_add_string(sum, described);
+    sum->architecture = profile_add_string(sum, take_string(&rows));
+    sum->slice_ns = take_total(&rows);
+    sum->has_stacks = take_number(&rows, 1);
+    sum->start_ns = take_total(&rows);
+    sum->duration_ns = take_total(&rows);
+    return rows_check(&rows);
+}
+
+static bool read_events(const struct selection *selection, struct profile *sum)
+{
+    SCOPED_ROWS struct rows rows = {0};
+    // clang-format off
+    if (!selection_read(selection, &rows,
+                        "events.name, min(events.unit), " COMMON("events.frequency", "0") ", "
+                        COMMON("events.period", "0") ", groupBitOr(events.levels), "
+                        CAPPED_SUM("events.enabled_ns") ", " CAPPED_SUM("events.running_ns") ", "
+                        "sum(events.seen), sum(events.counted) AS total",
+                        "events", "GROUP BY events.name ORDER BY total DESC, events.name"))
+        return false;
+    // clang-format on
+    while (rows_remain(&rows)) {
+        if (sum->events.count == MOST_EVENTS)
+            return fail("those hosts sample more than %d events; choose fewer with --host", MOST_EVENTS);
+        SCOPED_MEMORY char *name = copy_string(take_string(&rows));
+        struct profile_event *event = profile_add_event(sum, name, take_string(&rows));
+        event->frequency = take_total(&rows);
+        event->period = take_total(&rows);
+        event->levels = (uint32_t)take_number(&rows, 1);
+        event->enabled_ns = take_total(&rows);
+        event->running_ns = take_total(&rows);
+        event->seen = take_total(&rows);
+        event->counted = take_total(&rows);
+    }
+    return rows_check(&rows) && (sum->events.count || selection_changed());
+}
+
+size_t take_event(struct rows *rows, const struct profile *sum)
+{
+    const char *name = take_string(rows);
+    for (size_t event = 0; event < sum->events.count; event++)
+        if (strcmp(profile_string(sum, sum->events.items[event].name), name) == 0)
+            return event;
+    rows_expect(rows, false);
+    return 0;
+}
+
+static bool read_tallies(const struct selection *selection, struct profile *sum)
+{
+    SCOPED_ROWS struct rows rows = {0};
+    if (!selection_read(selection, &rows, "tallies.event, tallies.kind, sum(tallies.samples), tallies.reason",
+                        "tallies", "GROUP BY tallies.event, tallies.kind, tallies.reason"))
+        return false;
+    while (rows_remain(&rows)) {
+        size_t index = take_event(&rows, sum);
+        const struct profile_event *event = &sum->events.items[index];
+        uint64_t kind = take_number(&rows, 1), count = take_u64(&rows), total = count;
+        if (rows_expect(&rows, kind < TALLY_KINDS && event->tallies[kind].count < MOST_REASONS &&
+                                   add_within_limit(&total, profile_tally_total(event, kind))))
+            profile_add_tally(sum, index, kind, take_string(&rows), count);
+    }
+    return rows_check(&rows);
+}
+
+static bool adds_up(const struct profile *sum)
+{
+    array_each (event, &sum->events)
+        if (event->counted > event->seen ||
+            event->seen - event->counted !=
+                profile_tally_total(event, TALLY_FILTERED) + profile_tally_total(event, TALLY_LOST))
+            return selection_changed();
+    return true;
+}
+
+bool accounting_read(const struct selection *selection, struct profile *sum)
+{
+    return read_description(selection, sum) && read_keys(selection, sum) && read_events(selection, sum) &&
+           read_tallies(selection, sum) && adds_up(sum);
+}

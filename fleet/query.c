@@ -1,0 +1,217 @@
+#include "fleet/query.h"
+
+#include "base/error.h"
+#include "base/spelling.h"
+#include "fleet/accounting.h"
+#include "fleet/code_lookup.h"
+#include "fleet/code_rows.h"
+#include "fleet/label_sql.h"
+#include "fleet/schema.h"
+#include "profile/merge.h"
+#include "profile/readers.h"
+
+enum {
+    MOST_VALUES = 64 << 20, // of samples times events
+    MOST_NAMES_OFFERED = 100,
+};
+
+// What the series that the server sums together have in common.
+struct group {
+    uint32_t event, ending, labels;
+};
+
+struct summing {
+    struct selection selection;
+    struct profile *sum;
+    key_list labels;
+    bool needs_code;
+    char *group_sql; // the columns of a group
+    struct interner groups;
+    struct id_map group_ids, stacks;
+};
+
+static void summing_free(struct summing *summing)
+{
+    selection_free(&summing->selection);
+    profile_free(summing->sum);
+    array_free(&summing->labels);
+    free(summing->group_sql);
+    interner_free(&summing->groups);
+    id_map_free(&summing->group_ids);
+    id_map_free(&summing->stacks);
+}
+
+static void choose_labels(struct summing *summing, const struct fleet_query *query)
+{
+    struct profile *sum = summing->sum;
+    array_each (key, &query->keys)
+        if (!key_is_code(key->key))
+            key_list_add(&summing->labels, key->name);
+    array_each (condition, &query->filter->conditions)
+        key_list_add(&summing->labels, condition->name);
+    // Without code, a report's default key is the first that was recorded.
+    if (query->needs_code && sum->keys && !(sum->keys & CODE_KEYS))
+        key_list_add(&summing->labels, key_name((enum key)__builtin_ctz(sum->keys)));
+    key_set wanted = key_list_set(&summing->labels);
+    summing->needs_code = query->needs_code || (wanted & ~sum->keys & KEY_BIT(KEY_LEVEL));
+    sum->keys &= wanted | (summing->needs_code ? CODE_KEYS : 0);
+    SCOPED_MEMORY char *values = label_values_sql(&summing->labels);
+    summing->group_sql = format_string("series.event, series.ending%s", values);
+}
+
+static uint32_t take_labels(struct rows *rows, struct summing *summing)
+{
+    SCOPED_MEMORY struct label *labels = allocate(summing->labels.count, sizeof *labels);
+    size_t count = 0;
+    array_each (key, &summing->labels) {
+        bool is_there = take_number(rows, 1);
+        const char *value = take_string(rows);
+        if (!is_there)
+            continue;
+        struct label *label = &labels[count++];
+        label->name = profile_add_string(summing->sum, key->name);
+        if (KEY_BIT(key->key) & NUMBER_KEYS)
+            label->number = strtoull(value, NULL, 10);
+        else
+            label->text = profile_add_string(summing->sum, value);
+    }
+    return profile_add_labels(summing->sum, labels, count);
+}
+
+// Samples are summed by a hash of their group, which is much faster than by its strings.
+static bool read_groups(struct summing *summing)
+{
+    SCOPED_ROWS struct rows rows = {0};
+    SCOPED_MEMORY char *columns = format_string("DISTINCT cityHash64(%1$s), %1$s", summing->group_sql);
+    if (!selection_read(&summing->selection, &rows, columns, "series", ""))
+        return false;
+    while (rows_remain(&rows)) {
+        uint64_t id = take_u64(&rows);
+        struct group group = {.event = (uint32_t)take_event(&rows, summing->sum)};
+        group.ending = (uint32_t)take_number(&rows, 1);
+        group.labels = take_labels(&rows, summing);
+        rows_expect(&rows, group.ending < ENDING_COUNT);
+        id_map_set(&summing->group_ids, id, interner_add(&summing->groups, &group, sizeof group));
+    }
+    return rows_check(&rows);
+}
+
+// The sum has only the labels that were asked for, so only the server knows the alternatives.
+static bool explain_unknown_label(const struct summing *summing, const char *name)
+{
+    SCOPED_ROWS struct rows rows = {0};
+    if (!selection_read(&summing->selection, &rows,
+                        "DISTINCT arrayJoin(arrayConcat(key_names, ['host'], series.label_names)) AS name",
+                        "series", "ORDER BY name"))
+        return false;
+    SCOPED(string_list_free) string_list names = {0};
+    while (rows_remain(&rows) && names.count < MOST_NAMES_OFFERED)
+        array_push(&names, copy_string(take_string(&rows)));
+    SCOPED_MEMORY char *advice = spelling_advice(name, (const char *const *)names.items, names.count);
+    return fail_usage("no sample of those windows has the key '%s'; %s", name, advice);
+}
+
+static bool is_some_group_labelled(const struct summing *summing, struct named_key key)
+{
+    for (uint32_t id = 0; id < interner_count(&summing->groups); id++) {
+        const struct group *group = interner_bytes(&summing->groups, id);
+        if (key_label(summing->sum, group->labels, key).name)
+            return true;
+    }
+    return false;
+}
+
+static bool check_labels(const struct summing *summing)
+{
+    array_each (key, &summing->labels)
+        if (key->key == KEY_OTHER_LABEL && interner_count(&summing->groups) &&
+            !is_some_group_labelled(summing, *key))
+            return explain_unknown_label(summing, key->name);
+    return true;
+}
+
+// Rows of a group's id, a stack's id, and a value.
+static bool read_sums(const struct summing *summing, const struct filter *filter, struct rows *rows)
+{
+    SCOPED_MEMORY char *may_pass = label_may_pass_sql(filter);
+    bool has_latency = summing->sum->keys & KEY_BIT(KEY_MEM);
+    SCOPED_MEMORY char *sums =
+        summing->needs_code
+            ? format_string("tupleElement(arrayJoin(arrayMap((s, c, w%1$s) -> (s, c, w%1$s), series.stacks, "
+                            "series.counts, series.weights%2$s)) AS entry, 1) * (%3$s) AS stack, "
+                            "sum(tupleElement(entry, 2)), sum(tupleElement(entry, 3)), %4$s",
+                            has_latency ? ", l" : "", has_latency ? ", series.latencies" : "", may_pass,
+                            has_latency ? "sum(tupleElement(entry, 4))" : "toUInt64(0)")
+            : format_string("toUInt64(0), sum(arraySum(series.counts)), sum(arraySum(series.weights)), %s",
+                            has_latency ? "sum(arraySum(series.latencies))" : "toUInt64(0)");
+    SCOPED_MEMORY char *columns = format_string("cityHash64(%s) AS group_id, %s", summing->group_sql, sums);
+    return selection_read(&summing->selection, rows, columns, "series",
+                          summing->needs_code ? "GROUP BY group_id, stack" : "GROUP BY group_id");
+}
+
+struct summed {
+    uint32_t group;
+    uint32_t stack; // an index into `stacks`, or ID_MISSING for no stack
+    struct value value;
+};
+
+typedef ARRAY(struct summed) summed_list;
+
+static bool take_sums(struct summing *summing, const struct filter *filter, summed_list *list)
+{
+    SCOPED_ROWS struct rows rows = {0};
+    if (!read_sums(summing, filter, &rows))
+        return false;
+    while (rows_remain(&rows)) {
+        struct summed *summed = array_extend(list, 1);
+        uint32_t index = id_map_want(&summing->group_ids, take_u64(&rows));
+        summed->group = summing->group_ids.values.items[index];
+        uint64_t stack = take_u64(&rows);
+        summed->stack = stack == NO_STACK ? ID_MISSING : id_map_want(&summing->stacks, stack);
+        summed->value.count = take_u64(&rows);
+        summed->value.weight = take_u64(&rows);
+        summed->value.latency = take_u64(&rows);
+        rows_expect(&rows, summed->group < ID_AMBIGUOUS);
+    }
+    return rows_check(&rows) &&
+           (list->count <= MOST_VALUES / summing->sum->events.count ||
+            fail("the sum has too many rows; ask for less time, fewer hosts or fewer keys"));
+}
+
+static bool add_samples(struct summing *summing, const summed_list *list)
+{
+    struct profile *sum = summing->sum;
+    SCOPED_MEMORY struct value *totals = allocate(sum->events.count, sizeof *totals);
+    uint32_t no_stack = profile_add_stack(sum, &(uint32_t){0}, 0);
+    array_each (summed, list) {
+        const struct group *group = interner_bytes(&summing->groups, summed->group);
+        if (!value_add_within_limit(&totals[group->event], summed->value))
+            return fail("the sum passes 2^63; ask for less time or fewer hosts");
+        struct sample sample = {summed->stack == ID_MISSING ? no_stack
+                                                            : summing->stacks.values.items[summed->stack],
+                                group->labels, sum->has_stacks && group->ending != ENDING_COMPLETE};
+        value_add(&profile_add_sample(sum, sample)[group->event], summed->value);
+        if (sum->has_stacks && group->ending == ENDING_UNRECORDED)
+            profile_add_tally(sum, group->event, TALLY_TRUNCATED, "unrecorded", summed->value.count);
+    }
+    for (size_t event = 0; event < sum->events.count; event++)
+        if (totals[event].count != sum->events.items[event].counted)
+            return selection_changed();
+    return true;
+}
+
+struct profile *fleet_query_run(struct clickhouse *server, const struct fleet_query *query)
+{
+    SCOPED(summing_free) struct summing summing = {.sum = profile_new()};
+    SCOPED_ARRAY summed_list sums = {0};
+    if (!selection_make(&summing.selection, server, query) ||
+        !accounting_read(&summing.selection, summing.sum))
+        return NULL;
+    choose_labels(&summing, query);
+    if (!read_groups(&summing) || !check_labels(&summing) || !take_sums(&summing, query->filter, &sums) ||
+        !code_look_up(&summing.selection, summing.sum, &summing.stacks) || !add_samples(&summing, &sums))
+        return NULL;
+    // It makes one module of a file that hosts have at different paths.
+    SCOPED_MERGER struct merger *merger = merger_new();
+    return merger_add(merger, summing.sum) ? merger_finish(merger) : NULL;
+}

@@ -1,0 +1,240 @@
+#include "fleet/shipper.h"
+
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/worker.h"
+#include "fleet/batch.h"
+#include "fleet/spool.h"
+
+#define FIRST_PAUSE_NS (250 * NS_PER_MS)
+#define LONGEST_PAUSE_NS (30 * NS_PER_SECOND)
+#define FAREWELL_NS (1900 * NS_PER_MS) // libcurl takes up to a second more to notice
+#define ABANDON_NS (3 * NS_PER_SECOND)
+
+enum {
+    MOST_BATCH_WINDOWS = 64, // current servers take at most 100 days in one insert
+    MOST_READ_FAILURES = 3,
+};
+
+struct shipper {
+    pthread_t thread;
+    struct clickhouse *server;
+
+    // The thread's own.
+    struct spool spool;
+    struct batch batch;
+    uint64_t shipped, unreadable, failures, reported_overdue;
+    char *trouble; // the failure that was reported last; NULL while all is well
+
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    bool has_news;
+    uint64_t deadline_ns; // 0 until it is told to stop
+    struct shipper_counters counters;
+};
+
+typedef ARRAY(struct spooled *) window_queue;
+
+static struct timespec to_timespec(uint64_t ns)
+{
+    return (struct timespec){(time_t)(ns / NS_PER_SECOND), (long)(ns % NS_PER_SECOND)};
+}
+
+// Returns whether there is time left.
+static bool publish_counters(struct shipper *shipper)
+{
+    struct shipper_counters counters = {shipper->shipped, shipper->unreadable + shipper->spool.overdue,
+                                        shipper->failures, clickhouse_inserted_bytes(shipper->server),
+                                        spool_waiting(&shipper->spool)};
+    pthread_mutex_lock(&shipper->lock);
+    shipper->counters = counters;
+    bool has_time = !shipper->deadline_ns || clock_ns(CLOCK_MONOTONIC) < shipper->deadline_ns;
+    pthread_mutex_unlock(&shipper->lock);
+    return has_time;
+}
+
+// Those that failed go last, so that one which the server always refuses holds up no other.
+static int by_turn(const void *left, const void *right)
+{
+    const struct spooled *a = *(struct spooled *const *)left, *b = *(struct spooled *const *)right;
+    return COMPARE(a->failures, b->failures) ?: COMPARE(a, b);
+}
+
+static window_queue waiting_windows(const struct spool *spool)
+{
+    window_queue queue = {0};
+    array_each (window, &spool->windows)
+        if (window->state == WINDOW_WAITING)
+            array_push(&queue, window);
+    if (queue.count)
+        qsort(queue.items, queue.count, sizeof(struct spooled *), by_turn);
+    return queue;
+}
+
+// Reading can also fail for a passing reason, such as a lack of descriptors, so it gets several tries.
+static bool add_to_batch(struct shipper *shipper, struct spooled *window)
+{
+    bool is_gone;
+    SCOPED_PROFILE struct profile *profile = window_load(shipper->spool.folder, &window->file, &is_gone);
+    if (profile) {
+        batch_add(&shipper->batch, profile);
+    } else if (!is_gone && ++window->read_failures == MOST_READ_FAILURES) {
+        warning("a window is not shipped: %s", error_message());
+        window->state = WINDOW_SKIPPED;
+        shipper->unreadable++;
+    }
+    return profile != NULL;
+}
+
+// Takes windows from `*next` on. One that has failed before goes alone.
+static bool ship_batch(struct shipper *shipper, const window_queue *queue, size_t *next)
+{
+    SCOPED_ARRAY window_queue taken = {0};
+    while (*next < queue->count && taken.count < MOST_BATCH_WINDOWS && !batch_is_full(&shipper->batch) &&
+           !(taken.count && queue->items[*next]->failures)) {
+        struct spooled *window = queue->items[(*next)++];
+        if (add_to_batch(shipper, window))
+            array_push(&taken, window);
+    }
+    bool sent = batch_send(&shipper->batch, shipper->server);
+    array_each (window, &taken) {
+        if (sent)
+            spool_mark_shipped(&shipper->spool, *window);
+        else
+            (*window)->failures++;
+    }
+    shipper->shipped += sent ? taken.count : 0;
+    return sent;
+}
+
+static bool ship_waiting(struct shipper *shipper)
+{
+    if (!spool_refresh(&shipper->spool))
+        return false;
+    SCOPED_ARRAY window_queue queue = waiting_windows(&shipper->spool);
+    for (size_t next = 0; publish_counters(shipper) && next < queue.count;)
+        if (!ship_batch(shipper, &queue, &next))
+            return false;
+    return true;
+}
+
+// An outage gets a line when it starts and when it ends, however long it lasts.
+static void report_round(struct shipper *shipper, bool succeeded)
+{
+    shipper->failures += !succeeded;
+    if (!succeeded && (!shipper->trouble || strcmp(shipper->trouble, error_message()) != 0)) {
+        warning("cannot ship windows, which wait in the folder: %s", error_message());
+        free(shipper->trouble);
+        shipper->trouble = copy_string(error_message());
+    } else if (succeeded && shipper->trouble && !spool_waiting(&shipper->spool)) {
+        warning("shipping has caught up");
+        free(TAKE(shipper->trouble));
+    }
+    if (shipper->spool.overdue && !shipper->reported_overdue)
+        warning("windows were deleted before they could be shipped; raise --keep or --max-size");
+    shipper->reported_overdue = shipper->spool.overdue;
+    publish_counters(shipper);
+}
+
+// Waits out the pause, or else for news. Returns whether it has been told to stop.
+static bool rest(struct shipper *shipper, uint64_t pause_ns)
+{
+    // A fleet that lost its server together should not come back together.
+    uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+    struct timespec end = to_timespec(now_ns + pause_ns / 2 + pause_ns / 2048 * (now_ns % 1024));
+    pthread_mutex_lock(&shipper->lock);
+    while (!shipper->deadline_ns && !pause_ns && !shipper->has_news)
+        pthread_cond_wait(&shipper->changed, &shipper->lock);
+    while (!shipper->deadline_ns && pause_ns &&
+           pthread_cond_clockwait(&shipper->changed, &shipper->lock, CLOCK_MONOTONIC, &end) == 0)
+        continue;
+    shipper->has_news = false;
+    bool stopping = shipper->deadline_ns;
+    pthread_mutex_unlock(&shipper->lock);
+    return stopping;
+}
+
+static void *ship_until_stopped(void *argument)
+{
+    struct shipper *shipper = argument;
+    for (uint64_t pause_ns = 0, is_last = false;; is_last = rest(shipper, pause_ns)) {
+        uint64_t shipped_before = shipper->shipped;
+        bool succeeded = ship_waiting(shipper);
+        report_round(shipper, succeeded);
+        if (is_last)
+            return NULL;
+        if (succeeded && !spool_waiting(&shipper->spool))
+            pause_ns = 0;
+        else if (!pause_ns || shipper->shipped > shipped_before)
+            pause_ns = FIRST_PAUSE_NS;
+        else
+            pause_ns = 2 * pause_ns < LONGEST_PAUSE_NS ? 2 * pause_ns : LONGEST_PAUSE_NS;
+    }
+}
+
+static void release(struct shipper *shipper)
+{
+    spool_free(&shipper->spool);
+    batch_free(&shipper->batch);
+    clickhouse_free(shipper->server);
+    free(shipper->trouble);
+    free(shipper);
+}
+
+struct shipper *shipper_start(const struct clickhouse_settings *settings, const char *folder)
+{
+    struct clickhouse *server = clickhouse_new(settings);
+    if (!server)
+        return NULL;
+    struct shipper *shipper = allocate(1, sizeof *shipper);
+    *shipper = (struct shipper){
+        .server = server, .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
+    SCOPED_MEMORY char *destination = format_string("%s %s", settings->url, clickhouse_database(settings));
+    if (spool_open(&shipper->spool, folder, content_id(destination, strlen(destination))) &&
+        publish_counters(shipper) && thread_start(&shipper->thread, ship_until_stopped, shipper))
+        return shipper;
+    release(shipper);
+    return NULL;
+}
+
+void shipper_wake(struct shipper *shipper)
+{
+    if (!shipper)
+        return;
+    pthread_mutex_lock(&shipper->lock);
+    shipper->has_news = true;
+    pthread_cond_signal(&shipper->changed);
+    pthread_mutex_unlock(&shipper->lock);
+}
+
+struct shipper_counters shipper_counters(struct shipper *shipper)
+{
+    pthread_mutex_lock(&shipper->lock);
+    struct shipper_counters counters = shipper->counters;
+    pthread_mutex_unlock(&shipper->lock);
+    return counters;
+}
+
+void shipper_free(struct shipper *shipper)
+{
+    if (!shipper)
+        return;
+    uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+    clickhouse_give_up_at(shipper->server, now_ns + FAREWELL_NS);
+    pthread_mutex_lock(&shipper->lock);
+    shipper->deadline_ns = now_ns + FAREWELL_NS;
+    pthread_mutex_unlock(&shipper->lock);
+    shipper_wake(shipper);
+    // Nothing interrupts a name look-up. A thread that is stuck in one keeps its memory.
+    struct timespec end = to_timespec(now_ns + ABANDON_NS);
+    bool ended = pthread_clockjoin_np(shipper->thread, NULL, CLOCK_MONOTONIC, &end) == 0;
+    uint64_t waiting = shipper_counters(shipper).waiting;
+    if (waiting)
+        warning("windows not shipped yet: %" PRIu64 "; the next agent on this folder sends them", waiting);
+    if (ended)
+        release(shipper);
+    else
+        pthread_detach(shipper->thread);
+}
