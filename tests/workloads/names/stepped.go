@@ -1,5 +1,6 @@
 // Stops itself, then runs through a framed function and a frameless leaf. With an argument, it prints an
-// address in an inlined call and that call's lines instead.
+// address in an inlined call and that call's lines instead. The stepped functions are nosplit, or the
+// scheduler would take the thread away from so slow a goroutine.
 package main
 
 import (
@@ -9,11 +10,13 @@ import (
 	"syscall"
 )
 
+//go:nosplit
 //go:noinline
 func leaf(n int) int {
 	return n * n
 }
 
+//go:nosplit
 //go:noinline
 func framed(n int) int {
 	return leaf(n) + leaf(n+1)
@@ -30,6 +33,7 @@ func inlined() {
 	report()
 }
 
+//go:nosplit
 //go:noinline
 func finished() {
 }
