@@ -15,8 +15,11 @@ DEFINE_TEST(one_busy_cpu_counts_once_and_with_idle_every_cpu_does)
 {
     int cpu = usable_cpu(0);
     start_args(ARGS(COUNTED, "spin=600000"), pin_to_cpu, &cpu);
-    json_t *report = stat_json("-a", "-e", "cpu-clock", "-d", "2");
-    assert_between(stat_count(report, 0) / stat_duration_ns(report), 0.95, 1.15);
+    json_t *report = stat_json("-a", "-e", "cpu-clock", "--by", "cpu", "-d", "2");
+    double busy_ns = (double)count_where(report, "cpu", text("%d", cpu));
+    assert_near(busy_ns / stat_duration_ns(report), 1, 0.05);
+    // The others have ktally's work and their interrupts, which emulation makes slow.
+    assert_between(stat_count(report, 0) - busy_ns, 0, 0.4 * stat_duration_ns(report));
     report = stat_json("-a", "--idle", "-e", "cpu-clock", "-d", "2");
     assert_near(stat_count(report, 0) / stat_duration_ns(report) / usable_cpu_count(), 1, 0.05);
 }

@@ -1,0 +1,80 @@
+# shellcheck shell=bash
+# What the measures share. They run as root, from the top of the tree.
+set -euo pipefail
+shopt -s inherit_errexit
+export LC_ALL=C
+
+build=$(realpath "${BUILD:-build}")
+PATH=$build:$build/bench/programs:$build/tests/workloads:$PATH
+scratch=$(mktemp -d)
+trap 'jobs -p | xargs -r kill 2>/dev/null; rm -r "$scratch"' EXIT
+# bpftrace wants a whole path.
+meter=$build/bench/programs/meter
+
+# Shows the command's output only if it fails.
+quietly() {
+    "$@" >"$scratch/log" 2>&1 </dev/null || { echo "failed: $*" && tail -n 5 "$scratch/log" && exit 1; } >&2
+}
+
+# metered COMMAND... runs it; reading NAME [FILE] then gives one of the values that meter wrote.
+metered() { quietly "$meter" "$scratch/outer" "$@"; }
+reading() { awk -v name="$1" '$1 == name { print $2; found = 1 } END { exit !found }' "$scratch/${2:-outer}"; }
+
+# A series holds one value from each round. Rounds take the contenders in turn, so that noise meets all.
+keep() { cat >>"$scratch/$1.series"; }
+least() { sort -g "$scratch/$1.series" | sed -n 1p; }
+median() { sort -g "$scratch/$1.series" | awk '{ values[NR] = $1 } END { print values[int((NR + 1) / 2)] }'; }
+calculate() { awk "BEGIN { printf \"%.6g\\n\", $1 }"; }
+
+# show WHAT VALUE UNIT [BASE [LIMIT]]: the value, or its ratio to BASE, against a limit such as '<= 1.5'.
+show() {
+    awk -v what="$1" -v value="$2" -v unit="$3" -v base="${4:-}" -v limit="${5:-}" 'BEGIN {
+        result = base == "" ? value : value / base
+        figure = base == "" ? sprintf("%g %s", value, unit) : sprintf("%g / %g %s = %.2f", value, base, unit, result)
+        split(limit, bound, " ")
+        is_met = value != "" && (bound[1] == "<=" ? result <= bound[2] + 0 : result >= bound[2] + 0)
+        if (limit == "")
+            printf "  %-50s %s\n", what, figure
+        else
+            printf "  %-50s %-34s %-8s %s\n", what, figure, limit, is_met ? "met" : "MISSED"
+    }'
+}
+
+# Each runs its arguments, which must hold no spaces, under a profiler at ktally's default rate.
+under_empty() { empty clock "$@"; }
+under_ktally() { ktally -e cpu-clock -- "$@"; }
+under_perf() { perf record -N -e cpu-clock -F 997 -o "$scratch/perf.data" -- "$@"; }
+under_bpftrace() { bpftrace -e 'profile:hz:997 { @[pid, reg("ip")] = count(); }' -c "$*"; }
+
+# sample_time SERIES PROFILER WORKLOAD...: keeps the nanoseconds of a sample, with every CPU busy.
+sample_time() {
+    BPF_STATISTICS=1 quietly "$2" "$meter" "$scratch/inner" each-cpu "${@:3}"
+    reading bpf_ns inner | keep "$1"
+}
+
+# footprint 'OPTION...' WORKLOAD...: sets `once_mib` to ktally's peak resident set plus its maps, and
+# `sum_mib` to the same with the mapped pages of maps in both. The report is left in $scratch/report.
+footprint() {
+    local options
+    read -ra options <<<"$1"
+    metered ktally "${options[@]}" -o "$scratch/report" -- "$meter" "$scratch/inner" "${@:2}"
+    sum_mib=$(calculate "int(($(reading rss_kib) + $(reading maps_kib inner)) / 102.4) / 10")
+    once_mib=$(calculate "$sum_mib - int($(reading mapped_kib inner) / 102.4) / 10")
+}
+
+show_footprint() {
+    show "$1: RSS + maps" "$once_mib" MiB '' "${2:-}"
+    show "$1: with mapped pages in both" "$sum_mib" MiB
+}
+
+# About two seconds of work for sqlite3, in $scratch/work.sql.
+write_sql() {
+    cat >"$scratch/work.sql" <<'SQL'
+create table t(id integer primary key, name text, score real);
+with recursive n(i) as (select 1 union all select i + 1 from n where i < 600000)
+insert into t select i, printf('%x-%d', i * 2654435761 % 4294967296, i % 977), i * 7919 % 10007 / 7.0 from n;
+create index by_name on t(name);
+select count(*), avg(a.score) from t a join t b on a.name = b.name;
+select substr(name, 1, 3) as part, sum(score) from t group by part order by 2 desc limit 1;
+SQL
+}

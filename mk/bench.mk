@@ -1,0 +1,20 @@
+# make bench [B='NAME...'] runs bench/measures/NAME.sh. docs/performance.md describes the method.
+BENCH_PROGRAMS = $(patsubst %.c,$(BUILD)/%,$(wildcard bench/programs/*.c)) $(BUILD)/bench/programs/deep-fp
+
+.PHONY: bench bench-programs
+bench:
+	@scripts/install-packages build bench
+	+@$(SUBMAKE) $(PARALLEL) --silent bench-programs
+	@$(AS_ROOT) env PATH="$$PATH" BUILD=$(BUILD) bench/run $(B)
+
+bench-programs: $(BUILD)/ktally $(BENCH_PROGRAMS) $(BUILD)/tests/workloads/split $(BUILD)/tests/workloads/counted
+
+$(BUILD)/bench/programs/%: bench/programs/%.c $(BUILD)/libktally.a
+	@mkdir -p $(@D)
+	$(WORKLOAD_CC) -MMD -MP -MF $@.d -o $@ $< $(BUILD)/libktally.a -Wl,--as-needed -lbpf
+
+$(BUILD)/bench/programs/deep-fp: bench/programs/deep.c
+	@mkdir -p $(@D)
+	$(WORKLOAD_CC) -fno-omit-frame-pointer -o $@ $<
+
+-include $(wildcard $(BUILD)/bench/programs/*.d)
