@@ -107,6 +107,7 @@ int main(int argc, char **argv)
             (double)(timeval_ns(usage.ru_utime) + timeval_ns(usage.ru_stime)) / NS_PER_MS, usage.ru_maxrss);
     fprintf(out, "maps_kib %" PRIu64 "\nmapped_kib %" PRIu64 "\n", after.map_bytes / 1024, mapped_kib());
     if (after.runs > before.runs)
-        fprintf(out, "bpf_ns %.1f\n", (double)(after.run_ns - before.run_ns) / (double)(after.runs - before.runs));
+        fprintf(out, "bpf_ns %.1f\n",
+                (double)(after.run_ns - before.run_ns) / (double)(after.runs - before.runs));
     return fclose(out) != 0;
 }
