@@ -1,12 +1,6 @@
 #include "loader/stat_object.h"
 
 #include <bpf/bpf.h>
-
-// The analyser assumes that no function of a system header frees its argument.
-#ifdef __clang_analyzer__
-void destroy_skeleton(struct bpf_object_skeleton *skeleton);
-#define bpf_object__destroy_skeleton destroy_skeleton
-#endif
 #include <stat.skel.h>
 
 #include "base/cleanup.h"

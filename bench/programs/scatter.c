@@ -36,7 +36,7 @@ int main(int argc, char **argv)
         deflate(packed, &(unsigned long){sizeof packed}, piece, PIECE_BYTES);
         regex_t pattern;
         require(regcomp(&pattern, "([0-9]+\\.)+[0-9]*e[+-][0-9]+", REG_EXTENDED) == 0, "regcomp");
-        regexec(&pattern, piece, 0, NULL, 0);
+        require(regexec(&pattern, piece, 0, NULL, 0) != REG_ESPACE, "regexec");
         regfree(&pattern);
         execute(database, "create table t(a, b); insert into t values (1, 2); select * from t; drop table t",
                 NULL, NULL, NULL);

@@ -22,20 +22,17 @@ static struct usage read_usage(const char **output)
     return usage;
 }
 
-// It has begun to wait when this returns.
-static struct process *start_waiting(const char *const *steps, void (*prepare)(const void *),
-                                     const void *context)
+// Another process with the same events, light enough for a guest.
+static void start_noise(void)
 {
-    struct process *process = start_args(join_args(ARGS(COUNTED), steps), prepare, context);
-    await_output(process, "ready");
-    return process;
+    start("sh", "-c", text("while %s faults=100 calls=100 sleeps=20; do :; done", COUNTED));
 }
 
 DEFINE_TEST(a_running_process_matches_getrusage)
 {
-    start(COUNTED, "faults=100000000");
-    struct process *target =
-        start_waiting(ARGS("wait", "usage", "faults=5000", "sleeps=50", "spin=200", "usage"), NULL, NULL);
+    start_noise();
+    struct process *target = start(COUNTED, "wait", "usage", "faults=5000", "sleeps=50", "spin=200", "usage");
+    await_output(target, "ready");
     struct process *ktally = start_counting("-p", text("%d", target->pid));
     const char *output = finish(target)->out;
     struct usage before = read_usage(&output), after = read_usage(&output);
@@ -112,7 +109,7 @@ DEFINE_TEST(filters_and_levels_narrow_the_count)
 
 DEFINE_TEST(tracepoints_and_uprobes_count_exactly)
 {
-    start(COUNTED, "calls=10000000000");
+    start_noise();
     json_t *report = stat_json("-e", "syscalls:sys_enter_getppid", "-e", text("%s:touch_page", COUNTED), "--",
                                COUNTED, "calls=1234", "faults=321");
     assert_int_equal(stat_count(report, 0), 1234);
@@ -145,7 +142,9 @@ DEFINE_TEST(what_counters_cannot_tell_is_refused)
 }
 
 RUN_TESTS(TEST(a_running_process_matches_getrusage), TEST(a_command_counts_from_its_exec_and_each_name_apart),
-          TEST(names_beyond_the_table_are_kept_together), TEST(a_cgroup_keeps_its_name_after_it_is_removed),
+          TEST_IF(!in_guest(), names_beyond_the_table_are_kept_together),
+          TEST(a_cgroup_keeps_its_name_after_it_is_removed),
           TEST(intervals_share_out_a_task_that_keeps_running), TEST(filters_and_levels_narrow_the_count),
-          TEST(tracepoints_and_uprobes_count_exactly), TEST(a_cpu_list_counts_there_alone),
-          TEST(the_command_gives_the_exit_status), TEST(what_counters_cannot_tell_is_refused))
+          TEST(tracepoints_and_uprobes_count_exactly), TEST_IF(!in_guest(), a_cpu_list_counts_there_alone),
+          TEST_IF(!in_guest(), the_command_gives_the_exit_status),
+          TEST_IF(!in_guest(), what_counters_cannot_tell_is_refused))

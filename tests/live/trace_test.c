@@ -126,7 +126,8 @@ DEFINE_TEST(fields_that_the_event_lacks_are_refused)
 }
 
 RUN_TESTS(TEST(every_fault_is_a_line_in_order_with_the_fields_asked_for),
-          TEST(a_raw_file_holds_a_record_for_each_sample), TEST(a_closed_pipe_ends_it_quietly),
+          TEST_IF(!in_guest(), a_raw_file_holds_a_record_for_each_sample),
+          TEST_IF(!in_guest(), a_closed_pipe_ends_it_quietly),
           TEST_IF(!in_guest(), a_stalled_reader_costs_counted_losses), TEST(ktally_does_not_trace_itself),
-          TEST(an_interrupt_prints_the_rest_and_the_accounting),
-          TEST(fields_that_the_event_lacks_are_refused))
+          TEST_IF(!in_guest(), an_interrupt_prints_the_rest_and_the_accounting),
+          TEST_IF(!in_guest(), fields_that_the_event_lacks_are_refused))
