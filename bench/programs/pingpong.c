@@ -1,5 +1,5 @@
 // pingpong echo FOLDER, and pingpong time FOLDER: pass a byte to and fro through two FIFOs. The second
-// writes the nanoseconds of a round trip to FOLDER/trip: the median of many batches.
+// writes the nanoseconds of a round trip to FOLDER/trip: the first decile of many batches.
 #include <fcntl.h>
 #include <string.h>
 
@@ -44,6 +44,6 @@ int main(int argc, char **argv)
         trip_ns[batch] = time_batch(ping, pong);
     qsort(trip_ns, BATCHES, sizeof *trip_ns, ascending);
     FILE *out = fopen("trip", "w");
-    require(out && fprintf(out, "%.0f\n", trip_ns[BATCHES / 2]) > 0 && fclose(out) == 0, "trip");
+    require(out && fprintf(out, "%.0f\n", trip_ns[BATCHES / 10]) > 0 && fclose(out) == 0, "trip");
     return 0;
 }
