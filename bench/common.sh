@@ -7,7 +7,7 @@ export LC_ALL=C
 build=$(realpath "${BUILD:-build}")
 PATH=$build:$build/bench/programs:$build/tests/workloads:$PATH
 scratch=$(mktemp -d)
-trap 'jobs -p | xargs -r kill 2>/dev/null; rm -r "$scratch"' EXIT
+trap 'jobs -p | xargs -r kill 2>/dev/null || true; rm -r "$scratch"' EXIT
 # bpftrace wants a whole path.
 meter=$build/bench/programs/meter
 

@@ -6,7 +6,7 @@
 #include "tests/support/stat.h"
 
 #define COUNTED workload("counted")
-#define EVERY_FAULT "-e", "page-faults", "-c", "1"
+#define AT_EACH_FAULT "-e", "page-faults", "-c", "1"
 
 struct accounting {
     uint64_t seen, counted, filtered, lost;
@@ -42,7 +42,7 @@ static size_t occurrences(const char *whole, const char *part)
 
 DEFINE_TEST(every_fault_is_a_line_in_order_with_the_fields_asked_for)
 {
-    struct process *ktally = run_ktally("trace", EVERY_FAULT, "--format", "json", "--fields",
+    struct process *ktally = run_ktally("trace", AT_EACH_FAULT, "--format", "json", "--fields",
                                         "time,comm,ip,addr,period", "--", COUNTED, "faults=1000");
     json_t *samples = parse_json_lines(ktally->out), *sample;
     assert_int_equal(json_array_size(samples), accounting_of(ktally).counted);
@@ -68,7 +68,7 @@ DEFINE_TEST(a_raw_file_holds_a_record_for_each_sample)
 {
     const char *path = temp_path("faults.raw");
     struct accounting sums = accounting_of(
-        run_ktally("trace", EVERY_FAULT, "--fields", "comm", "-o", path, "--", COUNTED, "faults=500"));
+        run_ktally("trace", AT_EACH_FAULT, "--fields", "comm", "-o", path, "--", COUNTED, "faults=500"));
     size_t size;
     const uint64_t *words = (const void *)read_file(path, &size);
     assert_between(sums.counted, 500, 900);
@@ -101,7 +101,7 @@ DEFINE_TEST(ktally_does_not_trace_itself)
 {
     const char *name = text("self%d", getpid()), *copy = temp_path(name);
     copy_program(ktally_path(), copy);
-    struct process *ktally = run(copy, "trace", "-a", "--comm", name, EVERY_FAULT, "-d", "200ms");
+    struct process *ktally = run(copy, "trace", "-a", "--comm", name, AT_EACH_FAULT, "-d", "200ms");
     assert_int_equal(accounting_of(ktally).counted, 0);
 }
 
@@ -109,7 +109,7 @@ DEFINE_TEST(an_interrupt_prints_the_rest_and_the_accounting)
 {
     struct process *target = start(COUNTED, "wait", "faults=300", "usage", "spin=600000");
     await_output(target, "ready");
-    struct process *ktally = start_sampling("trace", EVERY_FAULT, "-p", text("%d", target->pid));
+    struct process *ktally = start_sampling("trace", AT_EACH_FAULT, "-p", text("%d", target->pid));
     send_input(target, "\n");
     await_output(target, "usage");
     accounting_of(stop(ktally, SIGINT));
