@@ -315,8 +315,9 @@ bool live_view_enter(struct live_view *view)
     const struct profile *profile = shown_profile(view);
     const struct site *site = sites_get(&view->histogram->sites, row->site);
     const struct function *function = site_function(profile, site);
-    if ((view->histogram->sites.keys & KEY_BIT(KEY_FUNC)) && (!function || function->inlined))
-        return fail("this is not a function with code of its own; Tab goes to the key ip");
+    if ((view->histogram->sites.keys & (KEY_BIT(KEY_FUNC) | KEY_BIT(KEY_LINE))) &&
+        (!function || function->inlined))
+        return fail("this row is not a function with code of its own; Tab switches the key");
     const char *module = module_of(view, row);
     struct place below = {.name = row_identity(view, row),
                           .module = module ? copy_string(module) : NULL,

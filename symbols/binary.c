@@ -121,8 +121,10 @@ static struct binary *load_found(struct search *search)
     int root_fd = search->symfs_fd >= 0 ? search->symfs_fd : search->found_root_fd;
     uid_t author = author_of(search, root_fd);
     struct elf_file *file = binary->file = TAKE(search->found);
+    debug_file_fetcher = fetch_debug_file;
     binary->symbols = symbol_file_load(file->fd, file->path, root_fd);
     binary->lines = source_lines_open(file->fd, file->path, root_fd);
+    debug_file_fetcher = NULL;
     binary->texts = (struct source_texts){.symfs_fd = take_fd(&search->symfs_fd),
                                           .build_id = file->build_id,
                                           .author = author,

@@ -167,6 +167,19 @@ DEFINE_TEST(a_name_must_mean_one_function)
     assert_string_equal(run_ok(ktally_path(), "annotate", path, "0xffffffff81007204")->out, kernel);
 }
 
+DEFINE_TEST(a_call_has_its_callees_samples_once_however_deep_it_recurses)
+{
+    struct profile *profile = test_profile("cpu-clock", true);
+    add_samples(profile, "walk+2@kernel;walk+2@kernel;walk+9@kernel", "", 7);
+    add_samples(profile, "walk+2@kernel;read@kernel", "", 5);
+    json_t *rows = rows_of(run_ktally("annotate", saved(profile), "walk", "--format=json"));
+    assert_int_equal(json_array_size(rows), 2);
+    assert_int_equal(row_count(json_array_get(rows, 0)), 0);
+    assert_string_equal(row_text(json_array_get(rows, 0), "callees"), "12");
+    assert_int_equal(row_count(json_array_get(rows, 1)), 7);
+    assert_string_equal(row_text(json_array_get(rows, 1), "callees"), "0");
+}
+
 // The listing of a library of that owner, whose DWARF says that its source is `source_path`.
 static const char *listing_that_names(const char *source_path, uid_t owner)
 {
@@ -255,6 +268,8 @@ DEFINE_TEST(debuginfod_supplies_the_binary_its_lines_and_its_source)
 {
     const char *served = temp_folder(), *built = compile(served, loop_source, "-gdwarf-4"),
                *library = temp_path("loop.so");
+    run_ok("objcopy", "--only-keep-debug", built, text("%s.debug", built));
+    run_ok("strip", built);
     copy_program(built, library);
     const char *path = saved_samples_in(library, "work");
     check(unlink(library) == 0);
@@ -265,7 +280,8 @@ DEFINE_TEST(debuginfod_supplies_the_binary_its_lines_and_its_source)
     assert_refused(annotate_with("", path), 1, "cannot read", "DEBUGINFOD_URLS");
 }
 
-RUN_TESTS(TEST(a_recording_s_hottest_function_has_each_sample_at_its_instruction),
+RUN_TESTS(TEST(a_call_has_its_callees_samples_once_however_deep_it_recurses),
+          TEST(a_recording_s_hottest_function_has_each_sample_at_its_instruction),
           TEST(each_architecture_has_jumps_calls_and_source),
           TEST(instructions_of_libc_start_where_objdump_says), TEST(only_the_sampled_binary_is_used),
           TEST(a_name_must_mean_one_function), TEST(dwarf_cannot_reveal_a_private_file),
