@@ -1,16 +1,23 @@
 #include "report/diff.h"
+
+#include <sys/param.h>
+#include <sys/stat.h>
+
+#include "base/clock.h"
 #include "base/error.h"
 #include "cli/arguments.h"
 #include "cli/command.h"
 #include "cli/saved_options.h"
-#include "profile/file.h"
 
 enum {
-    OPTION_FAIL_ABOVE = 0x100
+    OPTION_FAIL_ABOVE = 0x100,
+    OPTION_OLD_SINCE,
+    OPTION_OLD_UNTIL
 };
 
 struct diff_options {
     struct saved_options saved;
+    struct range_texts old_range;
     bool has_limit;
     double limit;
 };
@@ -25,37 +32,92 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
     case OPTION_FAIL_ABOVE:
         options->has_limit = true;
         return require(parse_percent("--fail-above", text, &options->limit));
+    case OPTION_OLD_SINCE:
+        options->old_range.since = text;
+        return 0;
+    case OPTION_OLD_UNTIL:
+        options->old_range.until = text;
+        return 0;
     default:
         return ARGP_ERR_UNKNOWN;
     }
 }
 
 static const struct argp parser = {
-    .options = (const struct argp_option[]){{"fail-above", OPTION_FAIL_ABOVE, "POINTS", 0,
-                                             "Exit with status 1 if a share grew by more than this many "
-                                             "percentage points, and by more than the noise",
-                                             0},
-                                            {0}},
+    .options =
+        (const struct argp_option[]){
+            {"fail-above", OPTION_FAIL_ABOVE, "POINTS", 0,
+             "Exit with status 1 if a share grew by more than this many "
+             "percentage points, and by more than the noise",
+             0},
+            {"old-since", OPTION_OLD_SINCE, "TIME", 0,
+             "The start of the old range, where --since and --until give the new one", 0},
+            {"old-until", OPTION_OLD_UNTIL, "TIME", 0, "Its end", 0},
+            {0}},
     .parser = parse_option,
-    .args_doc = "OLD NEW",
-    .doc = "Compare the shares of two saved profiles, by function unless --by says otherwise."
+    .args_doc = "OLD NEW\nDIR --since TIME [--until TIME]",
+    .doc = "Compare the shares of two saved profiles, by function unless --by says otherwise. Given one "
+           "folder of `ktally agent`, it compares a range with the equally long one before it."
            "\vExamples:\n"
            "  ktally diff before.pb.gz after.pb.gz\n"
            "  ktally diff before.pb.gz after.pb.gz -o change.svg\n"
+           "  ktally diff /var/lib/ktally --since 10m --old-since 25h --old-until 24h\n"
            "  ktally diff main.pb.gz branch.pb.gz --fail-above 2",
     .children = (const struct argp_child[]){{.argp = &saved_options_parser}, {0}},
 };
 
+static bool is_file(const char *path)
+{
+    struct stat status;
+    return strcmp(path, "-") == 0 || (stat(path, &status) == 0 && !S_ISDIR(status.st_mode));
+}
+
+// Within one folder, the old range by default ends where the new one starts, and is as long.
+static bool complete_old_range(const struct range_texts *given, struct time_range new, uint64_t now_ns,
+                               struct time_range *old)
+{
+    if (!given->until)
+        old->until_ns = new.since_ns;
+    uint64_t length_ns = MIN(new.until_ns, MAX(now_ns, new.since_ns)) - new.since_ns;
+    if (!given->since)
+        old->since_ns = old->until_ns - MIN(length_ns, old->until_ns);
+    return old->since_ns < old->until_ns ||
+           fail_usage("the old range is empty; start it before --since, or give --old-until");
+}
+
+static bool choose_ranges(const struct diff_options *options, struct time_range *old, struct time_range *new)
+{
+    const struct saved_options *saved = &options->saved;
+    const struct range_texts *given = &options->old_range;
+    const char *first = saved->paths.items[0], *last = saved->paths.items[saved->paths.count - 1];
+    if (saved->paths.count > 2 || (saved->paths.count == 1 && !saved->range.since))
+        return fail_usage(
+            "diff takes two files, or a folder and --since; give the old profile, then the new one");
+    uint64_t now_ns = clock_ns(CLOCK_REALTIME);
+    if (!parse_time_range(saved->range.since, saved->range.until, now_ns, new))
+        return false;
+    if (!parse_time_range(given->since, given->until, now_ns, old))
+        return fail_usage("in the old range: %s", error_message());
+    if (strcmp(first, last) == 0 && saved->range.since)
+        return complete_old_range(given, *new, now_ns, old);
+    if (given->since || given->until || is_file(first))
+        return true;
+    *old = *new;
+    if (is_file(last))
+        *new = ALL_TIME;
+    return true;
+}
+
 static bool compare(const struct diff_options *options)
 {
     const struct saved_options *saved = &options->saved;
-    if (saved->paths.count != 2)
-        return fail_usage("diff takes two files; give the old profile, then the new one");
-    if (!diff_check_view(&saved->shown.view))
+    struct time_range old_range = ALL_TIME, new_range = ALL_TIME;
+    if (!choose_ranges(options, &old_range, &new_range) || !diff_check_view(&saved->shown.view))
         return false;
     SCOPED_OUTPUT struct output *output = output_open(saved->shown.output_path);
-    SCOPED_PROFILE struct profile *old = output ? profile_load(saved->paths.items[0]) : NULL;
-    SCOPED_PROFILE struct profile *new = old ? profile_load(saved->paths.items[1]) : NULL;
+    SCOPED_PROFILE struct profile *old = output ? saved_input_load(saved->paths.items, 1, old_range) : NULL;
+    SCOPED_PROFILE struct profile *new =
+        old ? saved_input_load(&saved->paths.items[saved->paths.count - 1], 1, new_range) : NULL;
     SCOPED_DIFF struct diff *diff = new ? diff_new(&saved->shown.view, old, new) : NULL;
     if (!diff)
         return false;

@@ -5,15 +5,16 @@
 // With no parser of its own, argp hands the input to the first child.
 static const struct argp parser = {
     .options = (const struct argp_option[]){{0}}, // without any, argp would not pass the input on
-    .args_doc = "FILE...",
-    .doc =
-        "Print saved profiles, summed. A file is pprof or folded text, gzipped or not; - is standard input."
-        "\vExamples:\n"
-        "  ktally report run.pb.gz --by func\n"
-        "  ktally report run.pb.gz --comm redis-server -k\n"
-        "  ktally report run.pb.gz --callers malloc\n"
-        "  ktally report hosts/*.pb.gz --by host,module\n"
-        "  ktally report stacks.folded -o flames.svg",
+    .args_doc = "FILE...\nDIR [--since TIME] [--until TIME]",
+    .doc = "Print saved profiles, summed. A file is pprof or folded text, gzipped or not; - is standard "
+           "input. A folder is that of `ktally agent`."
+           "\vExamples:\n"
+           "  ktally report run.pb.gz --by func\n"
+           "  ktally report run.pb.gz --comm redis-server -k\n"
+           "  ktally report run.pb.gz --callers malloc\n"
+           "  ktally report hosts/*.pb.gz --by host,module\n"
+           "  ktally report /var/lib/ktally --since 10m --until 5m\n"
+           "  ktally report stacks.folded -o flames.svg",
     .children = (const struct argp_child[]){{.argp = &saved_options_parser}, {0}},
 };
 

@@ -1,9 +1,9 @@
 #include "cli/saved_options.h"
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "cli/arguments.h"
 #include "cli/filter_options.h"
-#include "profile/merge.h"
 
 // NOLINTNEXTLINE(readability-non-const-parameter): argp fixes the type
 static error_t parse_option(int key, char *text, struct argp_state *state)
@@ -13,6 +13,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
     case ARGP_KEY_INIT:
         state->child_inputs[0] = &options->shown.view.filter;
         state->child_inputs[1] = &options->shown;
+        state->child_inputs[2] = &options->range;
         return 0;
     case ARGP_KEY_ARG:
         array_push(&options->paths, text);
@@ -26,8 +27,10 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 
 const struct argp saved_options_parser = {
     .parser = parse_option,
-    .children =
-        (const struct argp_child[]){{.argp = &filter_options_parser}, {.argp = &view_options_parser}, {0}},
+    .children = (const struct argp_child[]){{.argp = &filter_options_parser},
+                                            {.argp = &view_options_parser},
+                                            {.argp = &range_options_parser},
+                                            {0}},
 };
 
 void saved_options_free(struct saved_options *options)
@@ -38,9 +41,12 @@ void saved_options_free(struct saved_options *options)
 
 int saved_options_print(const struct saved_options *options)
 {
+    struct time_range range;
+    if (!parse_time_range(options->range.since, options->range.until, clock_ns(CLOCK_REALTIME), &range))
+        return error_report();
     SCOPED_OUTPUT struct output *output = output_open(options->shown.output_path);
     SCOPED_PROFILE struct profile *profile =
-        output ? profile_load_all(options->paths.items, options->paths.count) : NULL;
+        output ? saved_input_load(options->paths.items, options->paths.count, range) : NULL;
     if (!profile || !view_print(&options->shown.view, profile, output_stream(output)) ||
         !output_commit(output))
         return error_report();

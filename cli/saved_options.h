@@ -1,11 +1,13 @@
 // The arguments of the commands that read saved profiles: files, filters, and what to print.
 #pragma once
 
+#include "cli/saved_input.h"
 #include "cli/view_options.h"
 
 struct saved_options {
     struct view_options shown;
     ARRAY(const char *) paths;
+    struct range_texts range;
 };
 
 // An argp child whose input is a zeroed struct saved_options. It includes view_options_parser, and

@@ -119,3 +119,24 @@ struct profile *window_load(int folder, const struct window_file *window, bool *
         fail("in the window %s: %s", window->name, error_message());
     return profile;
 }
+
+bool window_list_sum(int folder, const window_list *windows, uint64_t most_rows, struct merger *sum)
+{
+    uint64_t rows = 0;
+    array_each (window, windows) {
+        bool is_gone;
+        SCOPED_PROFILE struct profile *profile = window_load(folder, window, &is_gone);
+        if (is_gone)
+            continue;
+        if (!profile)
+            return false;
+        if ((rows += profile_sample_count(profile)) > most_rows)
+            return fail_usage("these windows hold more than %" PRIu64 " rows; choose a shorter range, or use "
+                              "`ktally report`",
+                              most_rows);
+        if (!merger_add(sum, profile))
+            return fail("cannot add the window %s: %s, with --since and --until", window->name,
+                        error_message());
+    }
+    return true;
+}

@@ -2,7 +2,7 @@
 // so windows are chosen without opening them. docs/agent.md describes it.
 #pragma once
 
-#include "profile/profile.h"
+#include "profile/merge.h"
 #include "profile/time_range.h"
 
 enum {
@@ -32,3 +32,6 @@ void window_list_select(window_list *windows, struct time_range range);
 
 // NULL on failure. `*is_gone` then says whether the file has been deleted since it was listed.
 struct profile *window_load(int folder, const struct window_file *window, bool *is_gone);
+
+// Adds the windows that are not gone. Fails once they have held more than `most_rows` distinct samples.
+bool window_list_sum(int folder, const window_list *windows, uint64_t most_rows, struct merger *sum);

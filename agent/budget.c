@@ -1,0 +1,74 @@
+#include "agent/budget.h"
+
+#include <stdbool.h>
+#include <sys/param.h>
+
+#include "base/clock.h"
+
+#define SHORTEST_HORIZON_NS (10 * NS_PER_SECOND)
+#define LONGEST_HORIZON_NS (60 * NS_PER_SECOND)
+
+// A cost that stays at this multiple of the budget for this long is no burst.
+#define STEEP 2
+#define STEEP_FOR_NS (3 * NS_PER_SECOND)
+
+// A change aims below the budget, and a rise needs a cost well below that, so that neither undoes the
+// other. Steps are limited, since not all of the cost follows the frequency.
+#define AIM 0.75
+#define RISE_BELOW 0.5
+#define LARGEST_STEP 8.0
+
+struct budget budget_begin(double percent, uint64_t interval_ns, uint64_t frequency, struct cost_reading now)
+{
+    return (struct budget){.percent = percent,
+                           .horizon_ns = MIN(MAX(interval_ns, SHORTEST_HORIZON_NS), LONGEST_HORIZON_NS),
+                           .asked_frequency = frequency,
+                           .frequency = frequency,
+                           .since = now,
+                           .last = now,
+                           .steep_since = now};
+}
+
+static uint64_t fitting_frequency(const struct budget *budget)
+{
+    double aim = AIM * budget->percent;
+    double step =
+        budget->measured_percent * LARGEST_STEP > aim ? aim / budget->measured_percent : LARGEST_STEP;
+    uint64_t frequency = (uint64_t)((double)budget->frequency * MAX(step, 1 / LARGEST_STEP));
+    return MIN(MAX(frequency, LOWEST_FREQUENCY), budget->asked_frequency);
+}
+
+static double percent_between(struct cost_reading from, struct cost_reading to, unsigned cpus)
+{
+    return 100.0 * (double)(to.cost_ns - from.cost_ns) / cpus / (double)MAX(to.time_ns - from.time_ns, 1);
+}
+
+static bool is_steadily_steep(struct budget *budget, struct cost_reading now, unsigned cpus)
+{
+    if (percent_between(budget->last, now, cpus) <= STEEP * budget->percent)
+        budget->steep_since = now;
+    budget->last = now;
+    return now.time_ns - budget->steep_since.time_ns >= STEEP_FOR_NS;
+}
+
+enum budget_verdict budget_review(struct budget *budget, struct cost_reading now, unsigned cpus)
+{
+    bool is_steep = is_steadily_steep(budget, now, cpus);
+    double percent = percent_between(is_steep ? budget->steep_since : budget->since, now, cpus);
+    double horizons = (double)(now.time_ns - budget->since.time_ns) / (double)budget->horizon_ns;
+    bool is_over = is_steep || percent * MIN(horizons, 1) > budget->percent;
+    if (!is_over && horizons < 1)
+        return BUDGET_UNCHANGED;
+    budget->since = budget->steep_since = now;
+    budget->measured_percent = percent;
+
+    uint64_t before = budget->frequency;
+    if (is_over || budget->measured_percent < RISE_BELOW * budget->percent)
+        budget->frequency = fitting_frequency(budget);
+    bool was_exceeded = budget->last_verdict == BUDGET_EXCEEDED;
+    budget->last_verdict = budget->frequency < before   ? BUDGET_LOWERED
+                           : budget->frequency > before ? BUDGET_RAISED
+                           : is_over                    ? BUDGET_EXCEEDED
+                                                        : BUDGET_UNCHANGED;
+    return was_exceeded && is_over ? BUDGET_UNCHANGED : budget->last_verdict;
+}

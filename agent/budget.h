@@ -1,0 +1,37 @@
+// Chooses the frequency at which ktally's cost stays within its budget.
+#pragma once
+
+#include <stdint.h>
+
+enum {
+    LOWEST_FREQUENCY = 7
+};
+
+// Running totals.
+struct cost_reading {
+    uint64_t time_ns, cost_ns;
+};
+
+enum budget_verdict {
+    BUDGET_UNCHANGED,
+    BUDGET_LOWERED,
+    BUDGET_RAISED,
+    BUDGET_EXCEEDED // with nothing left to lower; said once, until the cost has been within it again
+};
+
+struct budget {
+    double percent;           // of the time of all CPUs
+    uint64_t horizon_ns;      // cost is averaged over this long, so that a short burst changes nothing
+    uint64_t asked_frequency; // 0 if there is none to lower
+
+    uint64_t frequency;
+    double measured_percent; // behind the last verdict
+    struct cost_reading since, last;
+    struct cost_reading steep_since; // every review since then has found the cost far over the budget
+    enum budget_verdict last_verdict;
+};
+
+struct budget budget_begin(double percent, uint64_t interval_ns, uint64_t frequency, struct cost_reading now);
+
+// Call it about once a second.
+enum budget_verdict budget_review(struct budget *budget, struct cost_reading now, unsigned cpus);

@@ -1,0 +1,218 @@
+#include "agent/http_server.h"
+
+#include <microhttpd.h>
+#include <poll.h>
+#include <stdatomic.h>
+#include <sys/eventfd.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/shared_library.h"
+#include "base/text.h"
+#include "base/text_stream.h"
+
+#define MHD_FUNCTIONS(each)                                                                                  \
+    each(MHD_start_daemon) each(MHD_stop_daemon) each(MHD_lookup_connection_value)                           \
+        each(MHD_get_connection_info) each(MHD_basic_auth_get_username_password) each(MHD_free)              \
+            each(MHD_create_response_from_buffer) each(MHD_add_response_header) each(MHD_queue_response)     \
+                each(MHD_destroy_response)
+DEFINE_SHARED_LIBRARY(mhd, "libmicrohttpd.so.12", "libmicrohttpd12", MHD_FUNCTIONS)
+
+enum {
+    MOST_CONNECTIONS = 64,
+    MOST_CONNECTIONS_PER_ADDRESS = 32,
+    CONNECTION_BYTES = 32 << 10, // which the request's headers must fit in
+    IDLE_SECONDS = 10
+};
+
+struct http_server {
+    struct http_access access;
+    int listen_fd, stop_fd;
+    struct MHD_Daemon *daemon;
+    const struct http_route *routes;
+    size_t route_count;
+    atomic_uint *in_progress; // by route
+    void *context;
+};
+
+struct http_request {
+    struct http_server *server;
+    struct MHD_Connection *connection;
+};
+
+const char *http_argument(const struct http_request *request, const char *name)
+{
+    const char *value = mhd.MHD_lookup_connection_value(request->connection, MHD_GET_ARGUMENT_KIND, name);
+    return value && *value ? value : NULL;
+}
+
+bool http_wait(const struct http_request *request, uint64_t duration_ns)
+{
+    int client =
+        mhd.MHD_get_connection_info(request->connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+    struct pollfd waits[] = {{.fd = request->server->stop_fd, .events = POLLIN},
+                             {.fd = client, .events = POLLRDHUP}};
+    struct timespec time = {(time_t)(duration_ns / NS_PER_SECOND), (long)(duration_ns % NS_PER_SECOND)};
+    return ppoll(waits, COUNT_OF(waits), &time, NULL) == 0 ||
+           fail(waits[0].revents ? "the agent is stopping; ask again once it is back"
+                                 : "the connection was closed early; keep it open until the answer comes");
+}
+
+static const char *header(struct MHD_Connection *connection, const char *name)
+{
+    return mhd.MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name);
+}
+
+// Browsers and pprof can send the token only as a password.
+static unsigned check_access(const struct http_server *server, struct MHD_Connection *connection)
+{
+    static const char bearer[] = "Bearer ";
+    char *password = NULL;
+    mhd.MHD_free(mhd.MHD_basic_auth_get_username_password(connection, &password));
+    const char *authorization = header(connection, MHD_HTTP_HEADER_AUTHORIZATION) ?: "";
+    struct http_caller caller = {
+        .host = header(connection, MHD_HTTP_HEADER_HOST),
+        .origin = header(connection, MHD_HTTP_HEADER_ORIGIN),
+        .fetch_site = header(connection, "Sec-Fetch-Site"),
+        .token = strncasecmp(authorization, bearer, strlen(bearer)) == 0 ? authorization + strlen(bearer)
+                                                                         : password,
+    };
+    unsigned status = http_access_refusal(&server->access, &caller);
+    mhd.MHD_free(password);
+    return status;
+}
+
+// Takes `body`. Closing the connection keeps idle clients from using up the limit.
+static enum MHD_Result respond(struct MHD_Connection *connection, unsigned status,
+                               const struct http_route *route, char *body, size_t size)
+{
+    struct MHD_Response *response = mhd.MHD_create_response_from_buffer(size, body, MHD_RESPMEM_MUST_FREE);
+    if (!response)
+        out_of_memory();
+    const char *const headers[][2] = {
+        {MHD_HTTP_HEADER_CONTENT_TYPE, route->content_type},
+        {MHD_HTTP_HEADER_CONNECTION, "close"},
+        {MHD_HTTP_HEADER_CACHE_CONTROL, "no-store"},
+        {MHD_HTTP_HEADER_WWW_AUTHENTICATE, status == MHD_HTTP_UNAUTHORIZED ? "Basic realm=\"ktally\"" : NULL},
+        {MHD_HTTP_HEADER_ALLOW, status == MHD_HTTP_METHOD_NOT_ALLOWED ? "GET, HEAD" : NULL},
+        // With this, pprof shows the message.
+        {"X-Go-Pprof", status == MHD_HTTP_OK ? NULL : "1"},
+        {"Content-Security-Policy", route->security_policy ?: "default-src 'none'"},
+        {"Cross-Origin-Resource-Policy", "same-origin"},
+        {"X-Content-Type-Options", "nosniff"},
+        {"X-Frame-Options", "DENY"},
+    };
+    for (size_t i = 0; i < COUNT_OF(headers); i++)
+        if (headers[i][1])
+            mhd.MHD_add_response_header(response, headers[i][0], headers[i][1]);
+    enum MHD_Result result = mhd.MHD_queue_response(connection, status, response);
+    mhd.MHD_destroy_response(response);
+    return result;
+}
+
+static enum MHD_Result respond_with_error(struct MHD_Connection *connection, unsigned status)
+{
+    SCOPED_MEMORY char *printable = text_printable(error_message());
+    char *line = format_string("%s\n", printable);
+    return respond(connection, status, &(struct http_route){.content_type = "text/plain; charset=utf-8"},
+                   line, strlen(line));
+}
+
+static enum MHD_Result respond_by_route(struct http_request *request, const struct http_route *route)
+{
+    struct text_stream stream;
+    unsigned status = route->answer(request->server->context, request, text_stream_open(&stream));
+    SCOPED_MEMORY char *body = text_stream_close(&stream);
+    return status == MHD_HTTP_OK ? respond(request->connection, status, route, TAKE(body), stream.size)
+                                 : respond_with_error(request->connection, status);
+}
+
+static unsigned find_route(const struct http_server *server, const char *method, const char *path,
+                           size_t *index)
+{
+    if (strcmp(method, MHD_HTTP_METHOD_GET) != 0 && strcmp(method, MHD_HTTP_METHOD_HEAD) != 0) {
+        fail("the agent takes no data; use GET");
+        return MHD_HTTP_METHOD_NOT_ALLOWED;
+    }
+    for (*index = 0; *index < server->route_count; ++*index)
+        if (strcmp(server->routes[*index].path, path) == 0)
+            return 0;
+    fail("there is no such page; use");
+    for (size_t i = 0; i < server->route_count; i++)
+        fail("%s%s %s", error_message(), i ? " or" : "", server->routes[i].path);
+    return MHD_HTTP_NOT_FOUND;
+}
+
+// Answering at the first call means that no request's body is ever read.
+static enum MHD_Result handle(void *context, struct MHD_Connection *connection, const char *path,
+                              const char *method, const char *version __attribute__((unused)),
+                              const char *upload __attribute__((unused)),
+                              size_t *upload_size
+                              __attribute__((unused)), // NOLINT(readability-non-const-parameter)
+                              void **in_progress)
+{
+    struct http_server *server = context;
+    size_t index = 0;
+    unsigned refusal = check_access(server, connection) ?: find_route(server, method, path, &index);
+    if (refusal)
+        return respond_with_error(connection, refusal);
+    *in_progress = &server->in_progress[index];
+    if (atomic_fetch_add(&server->in_progress[index], 1) < server->routes[index].most_at_once)
+        return respond_by_route(&(struct http_request){server, connection}, &server->routes[index]);
+    fail("too many requests for %s are in progress; ask again later", path);
+    return respond_with_error(connection, MHD_HTTP_TOO_MANY_REQUESTS);
+}
+
+static void complete(void *context __attribute__((unused)),
+                     struct MHD_Connection *connection __attribute__((unused)), void **in_progress,
+                     enum MHD_RequestTerminationCode reason __attribute__((unused)))
+{
+    if (*in_progress)
+        atomic_fetch_sub((atomic_uint *)TAKE(*in_progress), 1);
+}
+
+struct http_server *http_server_new(const char *listen, const char *token_path)
+{
+    SCOPED_HTTP_SERVER struct http_server *server = allocate(1, sizeof *server);
+    server->listen_fd = server->stop_fd = -1;
+    if (!http_access_read(&server->access, listen, token_path) || !mhd_load() ||
+        (server->listen_fd = http_access_listen(&server->access)) < 0)
+        return NULL;
+    return TAKE(server);
+}
+
+bool http_server_start(struct http_server *server, const struct http_route *routes, size_t count,
+                       void *context)
+{
+    server->routes = routes;
+    server->route_count = count;
+    server->in_progress = allocate(count, sizeof *server->in_progress);
+    server->context = context;
+    if ((server->stop_fd = eventfd(0, EFD_CLOEXEC)) >= 0)
+        server->daemon = mhd.MHD_start_daemon(
+            MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL, handle,
+            server, MHD_OPTION_LISTEN_SOCKET, take_fd(&server->listen_fd), MHD_OPTION_NOTIFY_COMPLETED,
+            complete, NULL, MHD_OPTION_CONNECTION_LIMIT, (unsigned)MOST_CONNECTIONS,
+            MHD_OPTION_PER_IP_CONNECTION_LIMIT, (unsigned)MOST_CONNECTIONS_PER_ADDRESS,
+            MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_BYTES, MHD_OPTION_CONNECTION_TIMEOUT,
+            (unsigned)IDLE_SECONDS, MHD_OPTION_END);
+    if (!server->daemon)
+        return fail("cannot start the HTTP server: %m; raise the limits on descriptors and processes");
+    SCOPED_MEMORY char *url = http_access_url(&server->access);
+    warning("listening at %s/", url);
+    return true;
+}
+
+void http_server_free(struct http_server *server)
+{
+    if (!server)
+        return;
+    if (server->daemon) {
+        eventfd_write(server->stop_fd, 1);
+        mhd.MHD_stop_daemon(server->daemon);
+    }
+    cleanup_fd(&server->listen_fd);
+    cleanup_fd(&server->stop_fd);
+    free(server->in_progress);
+    free(server);
+}

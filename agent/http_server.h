@@ -1,0 +1,37 @@
+// A small HTTP server for GET requests. Each connection has its own thread, so a slow client delays
+// only itself. Connections, headers and the requests in progress on each route are limited.
+#pragma once
+
+#include <stdio.h>
+
+#include "agent/http_access.h"
+#include "base/cleanup.h"
+#include "base/parse.h"
+
+struct http_server;
+struct http_request;
+
+struct http_route {
+    const char *path;
+    const char *content_type;
+    const char *security_policy; // NULL if the response may load and run nothing
+    unsigned most_at_once;       // being answered or sent
+    // Returns an HTTP status. Unless that is 200, the error message is sent instead of the body.
+    unsigned (*answer)(void *context, struct http_request *request, FILE *body);
+};
+
+// Listens, but answers only once it is started.
+struct http_server *http_server_new(const char *listen, const char *token_path);
+bool http_server_start(struct http_server *server, const struct http_route *routes, size_t count,
+                       void *context);
+
+// Returns once no request is being answered.
+void http_server_free(struct http_server *server);
+DEFINE_SCOPED(struct http_server *, http_server_free)
+#define SCOPED_HTTP_SERVER SCOPED(http_server_free_scoped)
+
+// A value of the query, or NULL.
+const char *http_argument(const struct http_request *request, const char *name);
+
+// Fails, and returns early, if the client leaves or the server is stopping.
+bool http_wait(const struct http_request *request, uint64_t duration_ns);

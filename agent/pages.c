@@ -1,0 +1,120 @@
+#include "agent/pages.h"
+
+#include <microhttpd.h>
+
+#include "agent/metrics.h"
+#include "base/clock.h"
+#include "base/error.h"
+#include "profile/file.h"
+#include "report/html.h"
+
+enum {
+    LONGEST_PROFILE_SECONDS = 300,
+    MOST_REPORT_ROWS = 200000,
+    MOST_REPORT_WINDOWS = 2000,
+    MOST_REPORT_KEYS = 8
+};
+
+// Every local user may be able to ask, and must not learn where KASLR put the kernel.
+static void forget_load_addresses(struct profile *profile)
+{
+    array_each (module, &profile->modules)
+        module->base = 0;
+}
+
+static unsigned answer_profile(void *context, struct http_request *request, FILE *body)
+{
+    const struct pages *pages = context;
+    uint64_t seconds;
+    if (!parse_number("seconds", http_argument(request, "seconds") ?: "30", 1, LONGEST_PROFILE_SECONDS,
+                      &seconds))
+        return MHD_HTTP_BAD_REQUEST;
+    struct tap *tap = recorder_open_tap(pages->recorder);
+    // The first second is always spent, so that clients who leave at once cannot keep the agent busy.
+    sleep(1);
+    bool waited = http_wait(request, (seconds - 1) * NS_PER_SECOND);
+    SCOPED_PROFILE struct profile *profile = recorder_close_tap(pages->recorder, tap);
+    if (!waited)
+        return MHD_HTTP_SERVICE_UNAVAILABLE;
+    forget_load_addresses(profile);
+    profile_save(profile, body);
+    return MHD_HTTP_OK;
+}
+
+static unsigned answer_metrics(void *context, struct http_request *request __attribute__((unused)),
+                               FILE *body)
+{
+    const struct pages *pages = context;
+    struct recorder_status status = recorder_status(pages->recorder);
+    metrics_print(&status, body);
+    if (pages->shipper)
+        metrics_print_shipping(shipper_counters(pages->shipper), body);
+    profile_free(status.accounting);
+    return MHD_HTTP_OK;
+}
+
+// The open window is chosen like the others, as one without a name.
+static unsigned sum_range(const struct pages *pages, struct time_range range, struct merger *sum)
+{
+    SCOPED_ARRAY window_list windows = {0};
+    SCOPED_PROFILE struct profile *open = recorder_look(pages->recorder, pages->folder->fd, &windows);
+    if (!open)
+        return MHD_HTTP_INTERNAL_SERVER_ERROR;
+    array_push(&windows, (struct window_file){.start_ns = open->start_ns, .duration_ns = open->duration_ns});
+    window_list_select(&windows, range);
+    if (windows.count > MOST_REPORT_WINDOWS) {
+        fail("that is more than %d windows; choose a shorter range, or use `ktally report`",
+             MOST_REPORT_WINDOWS);
+        return MHD_HTTP_BAD_REQUEST;
+    }
+    bool has_open = windows.count && !*windows.items[windows.count - 1].name;
+    windows.count -= has_open;
+    return window_list_sum(pages->folder->fd, &windows, MOST_REPORT_ROWS, sum) &&
+                   (!has_open || merger_add(sum, open))
+               ? MHD_HTTP_OK
+               : MHD_HTTP_BAD_REQUEST;
+}
+
+static bool print_page(const struct profile *profile, const char *keys, FILE *body)
+{
+    // Source and machine code would show files that the client may not read.
+    struct view view = {.format = format_find("html"), .omits_code = true};
+    SCOPED_MEMORY char *copy = copy_string(keys);
+    for (char *rest, *key = strtok_r(copy, ", ", &rest); key; key = strtok_r(NULL, ", ", &rest))
+        array_push(&view.keys, key);
+    bool printed = view.keys.count <= MOST_REPORT_KEYS
+                       ? view_print(&view, profile, body)
+                       : fail("by: that is too many keys; give at most %d", MOST_REPORT_KEYS);
+    array_free(&view.keys);
+    return printed;
+}
+
+static unsigned answer_report(void *context, struct http_request *request, FILE *body)
+{
+    const char *since = http_argument(request, "since"), *until = http_argument(request, "until");
+    struct time_range range;
+    if (!parse_time_range(since ?: until ? NULL : "5m", until, clock_ns(CLOCK_REALTIME), &range))
+        return MHD_HTTP_BAD_REQUEST;
+    SCOPED_MERGER struct merger *sum = merger_new();
+    unsigned status = sum_range(context, range, sum);
+    if (status != MHD_HTTP_OK)
+        return status;
+    SCOPED_PROFILE struct profile *profile = merger_finish(sum);
+    if (!profile) {
+        fail("no window is in that range; widen it, as in /?since=1h");
+        return MHD_HTTP_NOT_FOUND;
+    }
+    forget_load_addresses(profile);
+    return print_page(profile, http_argument(request, "by") ?: "comm,func", body) ? MHD_HTTP_OK
+                                                                                  : MHD_HTTP_BAD_REQUEST;
+}
+
+bool pages_serve(struct pages *pages, struct http_server *server)
+{
+    static const struct http_route routes[] = {
+        {"/", "text/html; charset=utf-8", html_security_policy, 2, answer_report},
+        {"/debug/pprof/profile", "application/octet-stream", NULL, 4, answer_profile},
+        {"/metrics", "text/plain; version=0.0.4; charset=utf-8", NULL, 16, answer_metrics},
+    };
+    return http_server_start(server, routes, COUNT_OF(routes), pages);
+}

@@ -1,0 +1,15 @@
+// What the agent serves: live profiles, metrics and the report.
+#pragma once
+
+#include "agent/http_server.h"
+#include "agent/recorder.h"
+#include "fleet/shipper.h"
+
+struct pages {
+    struct recorder *recorder;
+    const struct folder *folder;
+    struct shipper *shipper; // or NULL
+};
+
+// `pages` and its members must last until the server is freed.
+bool pages_serve(struct pages *pages, struct http_server *server);

@@ -1,0 +1,207 @@
+#include "agent/recorder.h"
+
+#include <inttypes.h>
+#include <malloc.h>
+#include <pthread.h>
+#include <sys/param.h>
+#include <sys/queue.h>
+#include <sys/sysinfo.h>
+
+#include "agent/accounting.h"
+#include "agent/budget.h"
+#include "base/clock.h"
+#include "base/error.h"
+#include "profile/merge.h"
+
+struct tap {
+    LIST_ENTRY(tap) link;
+    struct merger *sum;
+};
+
+struct recorder {
+    const struct recorder_options *options;
+    pthread_mutex_t lock; // for all that follows
+    struct sampler *sampler;
+    struct store *store;
+    struct merger *window; // the open window's pieces; NULL if there are none
+    LIST_HEAD(, tap) taps;
+    struct profile *accounting;
+    uint64_t last_cut_ns;
+    struct budget budget;
+};
+
+static pthread_mutex_t *lock(pthread_mutex_t *mutex)
+{
+    pthread_mutex_lock(mutex);
+    return mutex;
+}
+
+DEFINE_SCOPED(pthread_mutex_t *, pthread_mutex_unlock)
+#define SCOPED_LOCK SCOPED(pthread_mutex_unlock_scoped) __attribute__((unused))
+#define HOLD_LOCK(recorder) SCOPED_LOCK pthread_mutex_t *held = lock(&(recorder)->lock)
+
+// One sampler's pieces have the same events, so only a sum past 2^63 is refused.
+static void add_piece(struct merger *sum, const struct profile *piece)
+{
+    if (!merger_add(sum, piece))
+        warning("cannot add up a window: %s", error_message());
+}
+
+static struct profile *take_piece(struct recorder *recorder)
+{
+    SCOPED_PROFILE struct profile *plain = sampler_take_profile(recorder->sampler);
+    struct profile *piece = labels_apply(&recorder->options->labels, plain);
+    recorder->last_cut_ns = clock_ns(CLOCK_MONOTONIC);
+    accounting_add(&recorder->accounting, piece);
+    const struct tap *tap;
+    LIST_FOREACH(tap, &recorder->taps, link)
+    add_piece(tap->sum, piece);
+    return piece;
+}
+
+static void cut(struct recorder *recorder)
+{
+    SCOPED_PROFILE struct profile *piece = take_piece(recorder);
+    recorder->window = recorder->window ?: merger_new();
+    add_piece(recorder->window, piece);
+}
+
+static void cut_if_stale(struct recorder *recorder)
+{
+    if (clock_ns(CLOCK_MONOTONIC) - recorder->last_cut_ns >= NS_PER_SECOND)
+        cut(recorder);
+}
+
+static struct profile *take_window(struct recorder *recorder)
+{
+    if (!recorder->window)
+        return take_piece(recorder);
+    cut(recorder);
+    SCOPED_MERGER struct merger *window = TAKE(recorder->window);
+    return merger_finish(window);
+}
+
+static struct cost_reading read_cost(const struct recorder *recorder)
+{
+    return (struct cost_reading){clock_ns(CLOCK_MONOTONIC),
+                                 clock_ns(CLOCK_PROCESS_CPUTIME_ID) + sampler_kernel_ns(recorder->sampler)};
+}
+
+static uint64_t highest_frequency(const struct profile *profile)
+{
+    uint64_t frequency = 0;
+    array_each (event, &profile->events)
+        frequency = MAX(frequency, event->frequency);
+    return frequency;
+}
+
+struct recorder *recorder_start(const struct recorder_options *options, struct sampler *sampler,
+                                struct store *store)
+{
+    if (!sampler_start(sampler))
+        return NULL;
+    struct recorder *recorder = allocate(1, sizeof *recorder);
+    *recorder = (struct recorder){
+        .options = options, .lock = PTHREAD_MUTEX_INITIALIZER, .sampler = sampler, .store = store};
+    // The first piece tells the events and their rates.
+    cut(recorder);
+    recorder->budget = budget_begin(options->budget_percent, options->interval_ns,
+                                    options->has_fixed_rate ? 0 : highest_frequency(recorder->accounting),
+                                    read_cost(recorder));
+    return recorder;
+}
+
+void recorder_free(struct recorder *recorder)
+{
+    if (!recorder)
+        return;
+    merger_free(recorder->window);
+    profile_free(recorder->accounting);
+    free(recorder);
+}
+
+void recorder_end_window(struct recorder *recorder)
+{
+    HOLD_LOCK(recorder);
+    struct profile *window = take_window(recorder);
+    store_add(recorder->store, window);
+    profile_free(window);
+    malloc_trim(0);
+}
+
+bool recorder_finish(struct recorder *recorder)
+{
+    HOLD_LOCK(recorder);
+    sampler_stop(recorder->sampler);
+    SCOPED_PROFILE struct profile *window = take_window(recorder);
+    return store_finish(recorder->store, window);
+}
+
+void recorder_review_budget(struct recorder *recorder)
+{
+    HOLD_LOCK(recorder);
+    struct budget *budget = &recorder->budget;
+    enum budget_verdict verdict = budget_review(budget, read_cost(recorder), (unsigned)get_nprocs());
+    if (verdict == BUDGET_UNCHANGED)
+        return;
+    SCOPED_MEMORY char *cost = format_string(
+        "its own cost is %.3g%% of the CPUs' time, %s the budget of %g%%", budget->measured_percent,
+        verdict == BUDGET_RAISED ? "within" : "over", budget->percent);
+    if (verdict == BUDGET_EXCEEDED) {
+        warning("%s, and it has no frequency left to lower; sample less, or raise --budget", cost);
+        return;
+    }
+    // So that no piece states a rate that only part of it had.
+    cut(recorder);
+    sampler_scale_frequency(recorder->sampler, (double)budget->frequency / (double)budget->asked_frequency);
+    warning("%s: %s the frequency to %" PRIu64 " Hz", cost, verdict == BUDGET_RAISED ? "raising" : "lowering",
+            budget->frequency);
+}
+
+struct tap *recorder_open_tap(struct recorder *recorder)
+{
+    HOLD_LOCK(recorder);
+    cut(recorder);
+    struct tap *tap = allocate(1, sizeof *tap);
+    tap->sum = merger_new();
+    LIST_INSERT_HEAD(&recorder->taps, tap, link);
+    return tap;
+}
+
+struct profile *recorder_close_tap(struct recorder *recorder, struct tap *tap)
+{
+    HOLD_LOCK(recorder);
+    cut(recorder);
+    LIST_REMOVE(tap, link);
+    SCOPED_MERGER struct merger *sum = tap->sum;
+    free(tap);
+    return merger_finish(sum);
+}
+
+struct recorder_status recorder_status(struct recorder *recorder)
+{
+    HOLD_LOCK(recorder);
+    cut_if_stale(recorder);
+    struct recorder_status status = {
+        .store = store_counters(recorder->store),
+        .process_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID),
+        .kernel_ns = sampler_kernel_ns(recorder->sampler),
+        .frequency = recorder->budget.frequency ?: highest_frequency(recorder->accounting),
+        .budget_percent = recorder->budget.percent,
+    };
+    accounting_add(&status.accounting, recorder->accounting);
+    return status;
+}
+
+struct profile *recorder_look(struct recorder *recorder, int folder, window_list *windows)
+{
+    HOLD_LOCK(recorder);
+    if (!window_folder_list(folder, windows))
+        return NULL;
+    cut_if_stale(recorder);
+    if (!recorder->window)
+        cut(recorder);
+    struct profile *copy = merger_finish(recorder->window);
+    add_piece(recorder->window, copy);
+    return copy;
+}

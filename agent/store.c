@@ -1,0 +1,160 @@
+#include "agent/store.h"
+
+#include <inttypes.h>
+#include <sys/queue.h>
+
+#include "agent/accounting.h"
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/text_stream.h"
+#include "profile/file.h"
+
+enum {
+    BOOKKEEPING_BYTES = 4096, // of a waiting window, roughly
+    // Pruning lists the folder, so a folder of many windows is pruned less often.
+    LISTED_PER_WINDOW = 1000
+};
+
+struct waiting_window {
+    STAILQ_ENTRY(waiting_window) link;
+    uint64_t start_ns, duration_ns;
+    char *bytes;
+    size_t size;
+    struct profile *accounting;
+};
+
+struct store {
+    const struct folder *folder;
+    struct retention retention;
+    STAILQ_HEAD(, waiting_window) waiting;
+    size_t waiting_bytes, most_waiting_bytes;
+    struct profile *owed; // the accounting of dropped windows, or NULL
+    struct store_counters counters;
+    size_t windows_until_pruning;
+    bool cannot_write, cannot_prune, is_dropping;
+};
+
+static void prune(struct store *store)
+{
+    size_t kept = 0;
+    bool pruned = folder_prune(store->folder, store->retention, clock_ns(CLOCK_REALTIME), &kept);
+    if (!pruned && !store->cannot_prune)
+        warning("%s; the folder may outgrow --keep and --max-size", error_message());
+    store->cannot_prune = !pruned;
+    store->windows_until_pruning = kept / LISTED_PER_WINDOW;
+}
+
+struct store *store_new(const struct folder *folder, struct retention retention, size_t most_waiting_bytes)
+{
+    struct store *store = allocate(1, sizeof *store);
+    *store =
+        (struct store){.folder = folder, .retention = retention, .most_waiting_bytes = most_waiting_bytes};
+    STAILQ_INIT(&store->waiting);
+    return store;
+}
+
+static void enqueue(struct store *store, struct profile *profile)
+{
+    if (store->owed)
+        accounting_add(&profile, store->owed);
+    profile_free(TAKE(store->owed));
+    struct waiting_window *window = allocate(1, sizeof *window);
+    *window = (struct waiting_window){.start_ns = profile->start_ns, .duration_ns = profile->duration_ns};
+    struct text_stream stream;
+    profile_save(profile, text_stream_open(&stream));
+    window->bytes = text_stream_close(&stream);
+    window->size = stream.size;
+    accounting_add(&window->accounting, profile);
+    STAILQ_INSERT_TAIL(&store->waiting, window, link);
+    store->waiting_bytes += window->size + BOOKKEEPING_BYTES;
+    store->counters.waiting++;
+}
+
+static void dequeue(struct store *store)
+{
+    struct waiting_window *window = STAILQ_FIRST(&store->waiting);
+    STAILQ_REMOVE_HEAD(&store->waiting, link);
+    store->waiting_bytes -= window->size + BOOKKEEPING_BYTES;
+    store->counters.waiting--;
+    profile_free(window->accounting);
+    free(window->bytes);
+    free(window);
+}
+
+void store_free(struct store *store)
+{
+    if (!store)
+        return;
+    while (!STAILQ_EMPTY(&store->waiting))
+        dequeue(store);
+    profile_free(store->owed);
+    free(store);
+}
+
+static bool write_waiting(struct store *store)
+{
+    for (const struct waiting_window *window; (window = STAILQ_FIRST(&store->waiting)); dequeue(store)) {
+        if (!folder_write(store->folder, window->start_ns, window->duration_ns, window->bytes,
+                          window->size)) {
+            store->counters.write_failures++;
+            return fail("cannot write to '%s': %s", store->folder->path, error_message());
+        }
+        store->counters.written++;
+        store->counters.written_bytes += window->size;
+    }
+    if (store->cannot_write)
+        warning("writing to '%s' works again, and the windows that waited are there", store->folder->path);
+    store->cannot_write = store->is_dropping = false;
+    return true;
+}
+
+static void drop_oldest(struct store *store)
+{
+    if (!store->is_dropping)
+        warning(
+            "too many windows are waiting, so the oldest are dropped and counted as lost; make room in '%s'",
+            store->folder->path);
+    store->is_dropping = true;
+    struct profile *accounting = STAILQ_FIRST(&store->waiting)->accounting;
+    store->counters.dropped++;
+    store->counters.dropped_samples += accounting_counted(accounting);
+    accounting_write_off(accounting, "unwritten");
+    accounting_add(&store->owed, accounting);
+    dequeue(store);
+}
+
+void store_add(struct store *store, struct profile *window)
+{
+    enqueue(store, window);
+    if (!write_waiting(store)) {
+        if (!store->cannot_write)
+            warning("%s; sampling goes on, and windows wait in memory until there is room", error_message());
+        store->cannot_write = true;
+    }
+    while (store->waiting_bytes > store->most_waiting_bytes)
+        drop_oldest(store);
+    if (store->windows_until_pruning-- == 0)
+        prune(store);
+}
+
+bool store_finish(struct store *store, struct profile *window)
+{
+    enqueue(store, window);
+    if (store->cannot_write)
+        prune(store);
+    if (write_waiting(store)) {
+        prune(store);
+        return true;
+    }
+    uint64_t samples = 0;
+    const struct waiting_window *waiting;
+    STAILQ_FOREACH(waiting, &store->waiting, link)
+    samples += accounting_counted(waiting->accounting);
+    return fail("%s, which loses %" PRIu64 " samples in %" PRIu64 " window%s; make room, or lower --max-size",
+                error_message(), samples, store->counters.waiting, store->counters.waiting == 1 ? "" : "s");
+}
+
+struct store_counters store_counters(const struct store *store)
+{
+    return store->counters;
+}

@@ -1,0 +1,30 @@
+// Takes finished windows to the folder. Those that cannot be written wait in memory. When too many do,
+// the oldest are dropped, and the next window accounts for their samples as lost.
+#pragma once
+
+#include "agent/folder.h"
+
+enum {
+    MOST_WAITING_BYTES = 16 << 20
+};
+
+struct store_counters {
+    uint64_t written, written_bytes, waiting, dropped; // windows
+    uint64_t dropped_samples, write_failures;
+};
+
+struct store;
+
+// The folder must outlive the store.
+struct store *store_new(const struct folder *folder, struct retention retention, size_t most_waiting_bytes);
+void store_free(struct store *store);
+DEFINE_SCOPED(struct store *, store_free)
+#define SCOPED_STORE SCOPED(store_free_scoped)
+
+// May add to the window's accounting. Trouble is a warning, once, and so is its end.
+void store_add(struct store *store, struct profile *window);
+
+// Adds the last window. Fails if any is left unwritten.
+bool store_finish(struct store *store, struct profile *window);
+
+struct store_counters store_counters(const struct store *store);

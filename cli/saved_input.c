@@ -1,0 +1,113 @@
+#include "cli/saved_input.h"
+
+#include <fcntl.h>
+
+#include "base/error.h"
+#include "profile/file.h"
+#include "profile/window_folder.h"
+
+enum {
+    OPTION_SINCE = 0x2200,
+    OPTION_UNTIL
+};
+
+// NOLINTNEXTLINE(readability-non-const-parameter): argp fixes the type
+static error_t parse_option(int key, char *text, struct argp_state *state)
+{
+    struct range_texts *range = state->input;
+    if (key != OPTION_SINCE && key != OPTION_UNTIL)
+        return ARGP_ERR_UNKNOWN;
+    *(key == OPTION_SINCE ? &range->since : &range->until) = text;
+    return 0;
+}
+
+const struct argp range_options_parser = {
+    .options =
+        (const struct argp_option[]){
+            {"since", OPTION_SINCE, "TIME", 0,
+             "Of an agent's folder, only windows from then: 10m (ago), 14:30, '2026-03-01 14:30'", 1},
+            {"until", OPTION_UNTIL, "TIME", 0, "Only windows before then", 1},
+            {0}},
+    .parser = parse_option,
+};
+
+// -1 if it is anything else.
+static int open_folder(const char *path)
+{
+    return strcmp(path, "-") == 0 ? -1 : open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+}
+
+static bool is_all_time(struct time_range range)
+{
+    return range.since_ns == ALL_TIME.since_ns && range.until_ns == ALL_TIME.until_ns;
+}
+
+static char *describe_windows(const window_list *windows)
+{
+    const struct window_file *last = &windows->items[windows->count - 1];
+    SCOPED_MEMORY char *from = time_describe(windows->items[0].start_ns);
+    SCOPED_MEMORY char *to = time_describe(last->start_ns + last->duration_ns);
+    return format_string("%zu window%s, from %s to %s", windows->count, windows->count == 1 ? "" : "s", from,
+                         to);
+}
+
+// A folder with nothing in the range is a failure only if it is the only one.
+static bool add_folder(struct merger *sum, int folder, const char *path, struct time_range range,
+                       bool is_alone)
+{
+    SCOPED_ARRAY window_list windows = {0};
+    if (!window_folder_list(folder, &windows))
+        return fail("in '%s': %s; run ktally as the folder's owner, or with sudo", path, error_message());
+    if (!windows.count)
+        return fail(
+            "the folder '%s' holds no window of `ktally agent`; name the files in it, or wait for the "
+            "first window to end",
+            path);
+    SCOPED_MEMORY char *held = describe_windows(&windows);
+    window_list_select(&windows, range);
+    if (!windows.count) {
+        fail("no window of '%s' is in that range: it holds %s; choose a range among those", path, held);
+        if (!is_alone)
+            warning("%s", error_message());
+        return !is_alone;
+    }
+    if (!window_list_sum(folder, &windows, UINT64_MAX, sum))
+        return false;
+    SCOPED_MEMORY char *chosen = describe_windows(&windows);
+    if (!is_all_time(range))
+        warning("%s: %s", path, chosen);
+    return true;
+}
+
+static struct profile *load_file(const char *path, struct time_range range)
+{
+    if (is_all_time(range) || (strcmp(path, "-") != 0 && access(path, F_OK) != 0))
+        return profile_load(path);
+    fail_usage("--since and --until choose among the windows in an agent's folder, and '%s' is a file; give "
+               "the folder",
+               path);
+    return NULL;
+}
+
+static bool add_file(struct merger *sum, const char *path, struct time_range range)
+{
+    SCOPED_PROFILE struct profile *profile = load_file(path, range);
+    return profile && (merger_add(sum, profile) || fail("cannot add '%s': %s", path, error_message()));
+}
+
+struct profile *saved_input_load(const char *const *paths, size_t count, struct time_range range)
+{
+    SCOPED_MERGER struct merger *sum = merger_new();
+    for (size_t i = 0; i < count; i++) {
+        SCOPED_FD int folder = open_folder(paths[i]);
+        if (folder < 0 && count == 1)
+            return load_file(paths[i], range);
+        if (folder < 0 ? !add_file(sum, paths[i], range)
+                       : !add_folder(sum, folder, paths[i], range, count == 1))
+            return NULL;
+    }
+    struct profile *profile = merger_finish(sum);
+    if (!profile)
+        fail("no window is in that range; widen it");
+    return profile;
+}

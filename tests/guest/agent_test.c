@@ -1,0 +1,53 @@
+// The agent on machines that are set up otherwise.
+#include <signal.h>
+#include <sys/mount.h>
+
+#include "tests/support/agent.h"
+
+DEFINE_TEST(without_kernel_symbols_it_keeps_counting)
+{
+    change_setting("/proc/sys/kernel/kptr_restrict", "2");
+    struct agent *agent = start_agent(EVERY_AGENT_FAULT, "--interval", "200ms");
+    perform(agent, "touch 100 fill 300");
+    await_more_windows(agent->folder, 4);
+    stop_agent(agent);
+    json_t *report = folder_report(agent->folder, "--by", "func,level");
+    assert_touches(report, 100);
+    assert_count(report, 300, 400, "level", "kernel");
+    // A warning is not repeated with every window.
+    size_t lines = 0;
+    for (const char *next = agent->process->err; *next; next++)
+        lines += *next == '\n';
+    assert_between(lines, 1, 3);
+}
+
+// As systemd lays it out: version 1 controllers, and version 2 in a subfolder.
+DEFINE_TEST(a_hybrid_host_gives_cgroup_and_unit)
+{
+    own_mounts();
+    check(umount2("/sys/fs/cgroup", MNT_DETACH) == 0);
+    run_ok("sh", "-ec",
+           "mount -t tmpfs tmpfs /sys/fs/cgroup; cd /sys/fs/cgroup; mkdir unified systemd;"
+           "mount -t cgroup -o none,name=systemd cgroup systemd; mount -t cgroup2 cgroup2 unified;"
+           "mkdir -p unified/system.slice/web.service");
+    const char *folder = temp_folder();
+    run_ok(ktally_path(), "agent", "--dir", folder, EVERY_AGENT_FAULT, "--cgroup", "/system.slice", "--",
+           workload("act"), "touch", "7", "cgroup", "/sys/fs/cgroup/unified/system.slice/web.service",
+           "touch", "100");
+    json_t *report = folder_report(folder, "--by", "func,cgroup,unit");
+    assert_touches(report, 100);
+    assert_touches(report, 100, "cgroup", "/system.slice/web.service", "unit", "web.service");
+}
+
+DEFINE_TEST(by_default_it_samples_the_whole_system)
+{
+    const char *folder = temp_folder();
+    struct process *agent = start(ktally_path(), "agent", "--dir", folder);
+    await_output(agent, "writing a window");
+    run_ok(workload("split"), "2000");
+    expect_status(stop(agent, SIGINT), 0);
+    assert_share(folder_report(folder, "--comm", "split", "--by", "func"), 45, 75, "func", "heavy");
+}
+
+RUN_TESTS(TEST(without_kernel_symbols_it_keeps_counting), TEST(by_default_it_samples_the_whole_system),
+          TEST(a_hybrid_host_gives_cgroup_and_unit))

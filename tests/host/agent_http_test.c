@@ -1,0 +1,201 @@
+// The agent's HTTP server, with the real curl, pprof and promtool.
+#include <arpa/inet.h>
+#include <poll.h>
+#include <sched.h>
+#include <signal.h>
+
+#include "profile/file.h"
+#include "tests/support/agent.h"
+#include "tests/support/profiles.h"
+
+static const char *url_of(const struct agent *agent, const char *path)
+{
+    const char *url = strstr(await_output(agent->process, "listening at"), "http://");
+    return text("%.*s%s", (int)strcspn(url, "\n") - 1, url, path);
+}
+
+#define CURL "curl", "--silent", "--globoff", "--noproxy", "*"
+#define body_at(agent, path) run_ok(CURL, "--fail", url_of(agent, path))->out
+#define status_at(agent, path, ...)                                                                          \
+    strtol(run(CURL, "-o", "/dev/null", "-w", "%{http_code}", url_of(agent, path), ##__VA_ARGS__)->out,      \
+           NULL, 10)
+
+static double metric(const struct agent *agent, const char *name)
+{
+    const char *line = strstr(body_at(agent, "/metrics"), text("\n%s ", name));
+    check(line);
+    return strtod(line + strlen(name) + 2, NULL);
+}
+
+static void close_socket(void *fd)
+{
+    close(*(int *)fd);
+    free(fd);
+}
+
+// Sends the text, and reads nothing.
+static int send_raw(const struct agent *agent, const char *request)
+{
+    int *fd = defer(close_socket, allocate(1, sizeof *fd));
+    struct sockaddr_in address = {.sin_family = AF_INET,
+                                  .sin_port =
+                                      htons((uint16_t)strtol(strrchr(url_of(agent, ""), ':') + 1, NULL, 10)),
+                                  .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    *fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    check(*fd >= 0 && connect(*fd, (struct sockaddr *)&address, sizeof address) == 0);
+    send(*fd, request, strlen(request), MSG_NOSIGNAL);
+    return *fd;
+}
+
+DEFINE_TEST(pprof_pulls_a_live_profile_with_the_token)
+{
+    const char *token = temp_path("token");
+    write_text(token, "\xef\xbb\xbf"
+                      "opensesame \r\n");
+    struct agent *agent = start_agent("--listen", "0", "--token-file", token, "--label", "env=prod");
+    start_acting(agent, "spin 100000");
+    const char *address = url_of(agent, "/debug/pprof/profile?seconds=2") + strlen("http://");
+    const char *home = text("PPROF_TMPDIR=%s", temp_folder());
+    const char *traces =
+        run_ok("env", home, "go", "tool", "pprof", "-traces", text("http://any:opensesame@%s", address))->out;
+    assert_contains(traces, "spin\n");
+    assert_contains(traces, "_start\n");
+    assert_contains(traces, "env:  prod");
+    assert_contains(run("env", home, "go", "tool", "pprof", "-top", text("http://%s", address))->err,
+                    "token is missing");
+    assert_int_equal(status_at(agent, "/metrics", "--oauth2-bearer", "opensesame"), 200);
+    const char *wrong[] = {"opensesam", "opensesamee", "Opensesame", text("opensesame%2000d", 1)};
+    for (size_t i = 0; i < COUNT_OF(wrong); i++)
+        assert_int_equal(status_at(agent, "/metrics", "--oauth2-bearer", wrong[i]), 401);
+    assert_int_equal(status_at(agent, "/"), 401);
+    stop_agent(agent);
+    assert_lacks(agent->process->err, "opensesame");
+}
+
+// It is longer than a connection may be idle, and spans many windows.
+DEFINE_TEST(a_live_profile_is_exact_and_takes_nothing_from_the_folder)
+{
+    struct agent *agent = start_agent(EVERY_AGENT_FAULT, "--listen", "0", "--interval", "500ms");
+    perform(agent, "touch 111");
+    const char *pulled = temp_path("pulled.pb.gz");
+    struct process *client =
+        start(CURL, "--fail", "-v", "-o", pulled, url_of(agent, "/debug/pprof/profile?seconds=11"));
+    await_output(client, "> GET");
+    await_more_windows(agent->folder, 4);
+    perform(agent, "touch 5000 fill 10");
+    expect_status(finish(client), 0);
+    perform(agent, "touch 222");
+    stop_agent(agent);
+    assert_touches(folder_report(pulled, "--by", "func"), 5000);
+    assert_touches(folder_report(agent->folder, "--by", "func"), 5333);
+    const struct profile *profile = owned(profile_load(pulled));
+    array_each (module, &profile->modules)
+        assert_int_equal(module->base, 0);
+}
+
+DEFINE_TEST(promtool_accepts_the_metrics_and_they_match_the_folder)
+{
+    struct agent *agent = start_agent(EVERY_AGENT_FAULT, "--listen", "localhost:0");
+    perform(agent, "touch 5000");
+    const char *counted = "ktally_samples_counted_total{event=\"page-faults\"}";
+    AWAIT(metric(agent, counted) >= 5000);
+    sleep(1);
+    double total = metric(agent, counted);
+    check(metric(agent, "ktally_bpf_cpu_seconds_total") > 0 &&
+          metric(agent, "process_cpu_seconds_total") > 0);
+    struct process *promtool = start("promtool", "check", "metrics");
+    send_input(promtool, body_at(agent, "/metrics"));
+    expect_status(finish(promtool), 0);
+    stop_agent(agent);
+    assert_int_equal(event_number(folder_report(agent->folder, "--by", "func"), "counted"), total);
+}
+
+DEFINE_TEST(the_page_shows_the_chosen_range_and_the_open_window)
+{
+    struct agent *agent = new_agent();
+    launch_agent(agent, ARGS(EVERY_AGENT_FAULT), NULL);
+    perform(agent, "name <b>earlybird touch 1000");
+    stop_agent(agent);
+    const char *between = text("@%s", strtok(run_ok("date", "+%s.%N")->out, "\n"));
+    launch_agent(agent, ARGS(EVERY_AGENT_FAULT, "--listen", "0"), NULL);
+    perform(agent, "name latecomer touch 1000");
+    AWAIT(strstr(body_at(agent, "/"), "latecomer"));
+    assert_contains(body_at(agent, "/"), "&#60;b&#62;earlybird");
+    assert_lacks(body_at(agent, "/"), "<b>earlybird");
+    assert_lacks(body_at(agent, "/"), "id=\"code\"");
+    assert_lacks(body_at(agent, text("/?since=%s", between)), "earlybird");
+    assert_lacks(body_at(agent, text("/?until=%s", between)), "latecomer");
+    assert_int_equal(status_at(agent, "/?since=2h&until=1h"), 404);
+    assert_int_equal(status_at(agent, "/?since=soon"), 400);
+    assert_int_equal(status_at(agent, "/?by=nonsense"), 400);
+}
+
+DEFINE_TEST(other_sites_and_bad_requests_are_refused)
+{
+    struct agent *agent = start_agent("--listen", ":0");
+    assert_contains(url_of(agent, ""), "http://127.0.0.1:");
+    assert_int_equal(status_at(agent, "/metrics", "-H", "Host: localhost:1", "-H", "Sec-Fetch-Site: none"),
+                     200);
+    assert_int_equal(status_at(agent, "/metrics", "-H", "Host: [::1]:1"), 200);
+    const char *foreign[] = {"Host: rebound.example", "Host: 127.0.0.1.example", "Host: localhost.example:1",
+                             "Origin: http://other.example", "Sec-Fetch-Site: cross-site"};
+    for (size_t i = 0; i < COUNT_OF(foreign); i++)
+        assert_int_equal(status_at(agent, "/metrics", "-H", foreign[i]), 403);
+    assert_int_equal(status_at(agent, "/metrics", "--data", "x"), 405);
+    assert_int_equal(status_at(agent, "/../.lock", "--path-as-is"), 404);
+    assert_int_equal(status_at(agent, "/debug/pprof/profile?seconds=301"), 400);
+    assert_int_equal(status_at(agent, "/debug/pprof/profile?seconds=-1"), 400);
+    assert_int_equal(status_at(agent, "/metrics", "-H", text("Padding: %40000d", 1)), 431);
+    assert_refused(run_ktally("agent", "--dir", temp_folder(), "--listen", strrchr(url_of(agent, ""), ':'),
+                              "--", "true"),
+                   1, "in use", "--listen");
+}
+
+DEFINE_TEST(slow_and_greedy_clients_stall_nothing)
+{
+    struct agent *agent = start_agent(EVERY_AGENT_FAULT, "--listen", "0", "--interval", "200ms");
+    const char *request = "GET /debug/pprof/profile?seconds=300 HTTP/1.0\r\n\r\n";
+    struct pollfd waits[5];
+    for (size_t i = 0; i < COUNT_OF(waits); i++)
+        waits[i] = (struct pollfd){.fd = send_raw(agent, request), .events = POLLIN};
+    AWAIT(poll(waits, COUNT_OF(waits), 0) == 1);
+    assert_int_equal(status_at(agent, "/debug/pprof/profile?seconds=1"), 429);
+    for (size_t i = 0; i < COUNT_OF(waits); i++)
+        shutdown(waits[i].fd, SHUT_RDWR);
+    AWAIT(status_at(agent, "/debug/pprof/profile?seconds=1") == 200);
+
+    send_raw(agent, request);
+    for (int i = 0; i < 200; i++)
+        send_raw(agent, "GET / HTTP/1.1\r\nHo");
+    perform(agent, "touch 1000");
+    await_more_windows(agent->folder, 3);
+    const char *threads = strstr(read_file(text("/proc/%d/status", agent->process->pid), NULL), "Threads:");
+    assert_between(strtol(threads + strlen("Threads:"), NULL, 10), 10, 40);
+    stop_agent(agent);
+    assert_touches(folder_report(agent->folder, "--by", "func"), 1000);
+}
+
+// Last, as it leaves the test in a network of its own.
+DEFINE_TEST(beyond_loopback_the_token_decides_and_not_the_name)
+{
+    check(unshare(CLONE_NEWNET) == 0);
+    run_ok("ip", "link", "set", "lo", "up");
+    run_ok("ip", "address", "add", "192.0.2.1/32", "dev", "lo");
+    const char *token = temp_path("token");
+    write_text(token, "\n");
+    assert_refused(run_ktally("agent", "--dir", temp_folder(), "--listen", "192.0.2.1:0", "--token-file",
+                              token, "--", "true"),
+                   1, "does not hold a token");
+    write_text(token, "opensesame");
+    struct agent *agent = start_agent("--listen", "192.0.2.1:0", "--token-file", token);
+    assert_int_equal(status_at(agent, "/metrics"), 401);
+    assert_int_equal(
+        status_at(agent, "/metrics", "--oauth2-bearer", "opensesame", "-H", "Host: web1.example"), 200);
+}
+
+RUN_TESTS(TEST(pprof_pulls_a_live_profile_with_the_token),
+          TEST(a_live_profile_is_exact_and_takes_nothing_from_the_folder),
+          TEST(promtool_accepts_the_metrics_and_they_match_the_folder),
+          TEST(the_page_shows_the_chosen_range_and_the_open_window),
+          TEST(other_sites_and_bad_requests_are_refused), TEST(slow_and_greedy_clients_stall_nothing),
+          TEST(beyond_loopback_the_token_decides_and_not_the_name))
