@@ -14,40 +14,63 @@ static __always_inline __u32 head_index(void)
     for (__u64 i = head_index(), longest = settings.longest_row; i < longest && i < (words); i++)
 // NOLINTEND(bugprone-macro-parentheses)
 
-__noinline int hash_key(const struct row *row, __u64 words)
+static __always_inline __u32 hash_key(const struct row *row, __u64 words)
 {
-    if (!row)
-        return 0;
     __u64 hash = 0;
     FOR_EACH_KEY_WORD (i, words)
         hash = hash_word(hash, row->words[i]);
-    return (int)hash;
+    return (__u32)hash;
 }
 
 // The head holds the length, so rows of different lengths differ in their first word.
-__noinline int same_key(const struct row *a, const struct row *b, __u64 words)
+static __always_inline bool same_key(const struct row *a, const struct row *b, __u64 words)
 {
-    if (!a || !b)
-        return false;
     FOR_EACH_KEY_WORD (i, words)
         if (a->words[i] != b->words[i])
             return false;
     return true;
 }
 
-static __always_inline struct row *logged_row(struct table *table, __u64 place)
+// A short row's length is known to the verifier, which follows these loops once. A long one's is not, so
+// there they are called as global functions.
+static __always_inline bool rows_are_long(void)
+{
+    return settings.code_detail > CODE_ADDRESS;
+}
+
+__noinline int hash_long_key(const struct row *row, __u64 words)
+{
+    return row ? (int)hash_key(row, words) : 0;
+}
+
+__noinline int same_long_key(const struct row *a, const struct row *b, __u64 words)
+{
+    return a && b && same_key(a, b, words);
+}
+
+static __always_inline void copy_row(struct row *to, const struct row *from, __u64 words)
+{
+    if (rows_are_long()) {
+        bpf_probe_read_kernel(to, words * sizeof(__u64), from);
+        return;
+    }
+    for (__u64 i = 0; i < words; i++)
+        ((volatile __u64 *)to->words)[i] = from->words[i];
+}
+
+static __always_inline struct row *logged_row(void *table, __u64 place)
 {
     OPAQUE(place);
     if (place >= settings.log_words)
         return NULL;
-    return (void *)table + table_log_offset(settings.index_slots) + place * sizeof(__u64);
+    return table + table_log_offset(settings.index_slots) + place * sizeof(__u64);
 }
 
 // The slot that has this hash's tag, or a free one, or one to take over. Taking one over is safe:
 // its row stays in the log, and user space adds up rows with the same key.
-static __always_inline __u32 *index_slot(struct table *table, __u32 hash)
+static __always_inline __u32 *index_slot(void *table, __u32 hash)
 {
-    __u32 *index = (__u32 *)(table + 1), *slot = NULL;
+    __u32 *index = table, *slot = NULL;
 #pragma unroll
     for (int probe = 0; probe < INDEX_PROBES; probe++) {
         slot = index + ((hash + probe) & (settings.index_slots - 1));
@@ -57,13 +80,14 @@ static __always_inline __u32 *index_slot(struct table *table, __u32 hash)
     return slot;
 }
 
-static __always_inline bool add_to_table(struct table *table, const struct row *row, __u64 words)
+static __always_inline bool add_to_table(struct table_header *header, void *table, const struct row *row,
+                                         __u64 words)
 {
     const __u32 place_mask = (1 << SLOT_PLACE_BITS) - 1;
-    __u32 hash = hash_key(row, words);
+    __u32 hash = rows_are_long() ? (__u32)hash_long_key(row, words) : hash_key(row, words);
     __u32 *slot = index_slot(table, hash);
     struct row *logged = logged_row(table, (__u64)(*slot & place_mask) - 1);
-    if (logged && same_key(logged, row, words)) {
+    if (logged && (rows_are_long() ? same_long_key(logged, row, words) : same_key(logged, row, words))) {
         logged->words[ROW_COUNT]++;
         logged->words[ROW_WEIGHT] += row->words[ROW_WEIGHT];
         if (settings.fields & FIELD_LATENCY)
@@ -71,15 +95,15 @@ static __always_inline bool add_to_table(struct table *table, const struct row *
         return true;
     }
 
-    __u64 place = table->used_words;
+    __u64 place = header->used_words;
     logged = logged_row(table, place);
     if (!logged || place + words > settings.log_words)
         return false;
-    bpf_probe_read_kernel(logged, words * sizeof(__u64), row);
-    table->used_words = place + words;
+    copy_row(logged, row, words);
+    header->used_words = place + words;
     *slot = (hash & ~place_mask) | (place + 1);
-    if (place > settings.log_words / 4 && !table->asked_for_drain) {
-        table->asked_for_drain = true;
+    if (place > settings.log_words / 4 && !header->asked_for_drain) {
+        header->asked_for_drain = true;
         ask_for_drain();
     }
     return true;
@@ -92,16 +116,19 @@ static __always_inline __u64 spill_wakeup(void)
     return filling ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
 }
 
-static __always_inline enum drop_reason count_row(struct table *table, struct event_counters *counters,
-                                                  struct row *row, __u64 words)
+// `table_index` is twice the lane's, plus the side that is being filled.
+static __always_inline enum drop_reason count_row(struct lane *lane, __u32 table_index, __u64 event,
+                                                  __u64 words)
 {
+    struct table_header *header = &lane->headers[table_index % 2];
+    void *table = array_item(&tables, table_index);
     OPAQUE(words);
-    if (words > MAX_ROW_WORDS)
+    if (!table || words > MAX_ROW_WORDS)
         return DROP_FULL;
-    if (!settings.streams && add_to_table(table, row, words))
+    if (!settings.streams && add_to_table(header, table, &lane->row, words))
         return DROP_NONE;
-    if (bpf_ringbuf_output(&spill, row, words * sizeof(__u64), spill_wakeup()))
+    if (bpf_ringbuf_output(&spill, &lane->row, words * sizeof(__u64), spill_wakeup()))
         return DROP_FULL;
-    counters->sent++;
+    header->events[event].sent++;
     return DROP_NONE;
 }

@@ -18,35 +18,34 @@ static __always_inline __u64 leaf_frame(struct lane *lane, const struct sample *
     return settings.code_detail == CODE_MODULE ? frame & ~POSITION_MASK : frame;
 }
 
-static __always_inline enum drop_reason count_sample(void *context, __u32 lane_index, struct lane *lane,
-                                                     struct table *table, const struct sample *sample)
+static __always_inline enum drop_reason count_sample(void *context, struct lane *lane, __u32 table_index,
+                                                     const struct sample *sample)
 {
-    struct event_counters *counters = &table->events[sample->event];
     __u64 words = write_fields(lane, sample);
     if (!words)
         return DROP_FILES;
     if (settings.code_detail == CODE_STACK) {
-        struct unwind_world *world = array_item(&unwind_worlds, lane_index);
+        struct unwind_world *world = array_item(&unwind_worlds, table_index / 2);
         if (!world || !append_stack(context, lane, world, sample, words))
             return DROP_FILES;
         write_head(lane, sample, world->words, world->truncation);
         if (world->truncation == TRUNCATED_NOT_READY && send_stack(lane, world)) {
-            counters->sent++;
+            lane->headers[table_index % 2].events[sample->event].sent++;
             return DROP_NONE;
         }
-        return count_row(table, counters, &lane->row, world->words);
+        return count_row(lane, table_index, sample->event, world->words);
     }
     if (settings.code_detail != CODE_NONE && !(lane->row.words[words++] = leaf_frame(lane, sample)))
         return DROP_FILES;
     if (settings.code_detail == CODE_BRANCHES) {
-        struct unwind_world *world = array_item(&unwind_worlds, lane_index);
+        struct unwind_world *world = array_item(&unwind_worlds, table_index / 2);
         if (!world)
             return DROP_FILES;
         append_branches(context, lane, world, words);
         words = world->words;
     }
     write_head(lane, sample, words, TRUNCATED_NOT);
-    return count_row(table, counters, &lane->row, words);
+    return count_row(lane, table_index, sample->event, words);
 }
 
 static __always_inline bool is_due(struct lane *lane, const struct sample *sample)
@@ -59,20 +58,19 @@ static __always_inline void take_sample_in_lane(void *context, __u32 lane_index,
                                                 const struct sample *sample)
 {
     __u32 mode = *(volatile __u32 *)&lane->mode;
-    struct table *table = array_item(&tables, lane_index * 2 + (mode & MODE_TABLE));
-    if (!table || !(mode & MODE_RUNNING) || !is_due(lane, sample))
+    if (!(mode & MODE_RUNNING) || !is_due(lane, sample))
         return;
     if (lane->epoch != mode / MODE_EPOCH) {
         lane->epoch = mode / MODE_EPOCH;
         lane->cgroup_source = 0;
     }
-    struct event_counters *counters = &table->events[sample->event];
+    struct event_counters *counters = &lane->headers[mode & MODE_TABLE].events[sample->event];
     counters->seen++;
     counters->periods += sample->period;
     const volatile struct event_settings *event = &settings.events[sample->event];
     __u64 reason = filter_sample(sample, event->takes_user, event->takes_kernel);
     if (reason == DROP_NONE)
-        reason = count_sample(context, lane_index, lane, table, sample);
+        reason = count_sample(context, lane, lane_index * 2 + (mode & MODE_TABLE), sample);
     if (reason < DROP_REASON_COUNT)
         counters->dropped[reason]++;
 }
@@ -110,7 +108,7 @@ static __always_inline void add_time_spent(struct lane *lane)
 
 static __always_inline void take_sample(void *context, const struct sample *sample)
 {
-    __u32 lane_index = bpf_get_smp_processor_id() * settings.lanes_per_cpu;
+    __u32 lane_index = bpf_get_smp_processor_id();
     struct lane *lane = array_item(&lanes, lane_index);
     for (__u32 tried = 1; lane && !claim_lane(lane); tried++) {
         if (tried >= settings.lanes_per_cpu) {
@@ -118,7 +116,8 @@ static __always_inline void take_sample(void *context, const struct sample *samp
                 __sync_fetch_and_add(&lane->turned_away[sample->event], 1);
             return;
         }
-        lane = array_item(&lanes, ++lane_index);
+        lane_index += settings.cpu_limit;
+        lane = array_item(&lanes, lane_index);
     }
     if (!lane)
         return;

@@ -179,6 +179,19 @@ static enum code_detail code_detail(const struct sampler_options *options)
     return has_key(options, KEY_MODULE) ? CODE_MODULE : CODE_NONE;
 }
 
+// Software events come in bursts, whatever frequency they were given.
+static uint64_t samples_per_second(const struct plan *plan)
+{
+    uint64_t total = 0;
+    for (const struct event_plan *event = plan->events; event < plan->events + plan->event_count; event++) {
+        if (event->event->kind == EVENT_CLOCK)
+            total += NS_PER_SECOND / event->period;
+        else
+            total += event->event->kind == EVENT_HARDWARE && event->frequency ? event->frequency : UINT32_MAX;
+    }
+    return total;
+}
+
 static void plan_settings(struct plan *plan)
 {
     const struct sampler_options *options = plan->options;
@@ -205,7 +218,7 @@ static void plan_settings(struct plan *plan)
         if (event->event->kind == EVENT_UPROBE)
             plan->settings.lanes_per_cpu = LANES_WITH_UPROBES;
     }
-    settings_choose_sizes(&plan->settings, plan->cpu_limit);
+    settings_choose_sizes(&plan->settings, plan->cpu_limit, samples_per_second(plan));
 }
 
 bool plan_make(struct plan *plan, const struct sampler_options *options)

@@ -23,7 +23,7 @@ const volatile struct settings settings;
     } name SEC(".maps")
 
 SHARED_ARRAY(lanes, sizeof(struct lane));
-SHARED_ARRAY(tables, sizeof(struct table));
+SHARED_ARRAY(tables, sizeof(__u64));
 SHARED_ARRAY(sources, sizeof(struct source_table));
 SHARED_ARRAY(unwind_tables, sizeof(__u64)); // the words of maps/unwind.h, two to an item
 

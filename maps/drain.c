@@ -19,7 +19,7 @@ static unsigned lane_count(const struct drain *drain)
 void drain_set_running(struct drain *drain, unsigned cpu, bool running)
 {
     for (unsigned i = 0; i < drain->settings->lanes_per_cpu; i++) {
-        struct lane *lane = lane_at(drain, cpu * drain->settings->lanes_per_cpu + i);
+        struct lane *lane = lane_at(drain, cpu + i * drain->settings->cpu_limit);
         __u32 mode = (lane->mode & ~(__u32)MODE_RUNNING) | (running ? MODE_RUNNING : 0);
         __atomic_store_n(&lane->mode, mode, __ATOMIC_SEQ_CST);
     }
@@ -46,11 +46,11 @@ void drain_swap(struct drain *drain)
     drain_wait_for_lanes(drain);
 }
 
-static void read_counters(struct lane *lane, struct table *table, unsigned cpu,
+static void read_counters(struct lane *lane, struct table_header *header, unsigned cpu,
                           const struct drain_reader *reader)
 {
     for (unsigned event = 0; event < MAX_EVENTS; event++) {
-        struct event_counters *counters = &table->events[event];
+        struct event_counters *counters = &header->events[event];
         if (lane->turned_away[event]) {
             counters->dropped[DROP_BUSY] =
                 __atomic_exchange_n(&lane->turned_away[event], 0, __ATOMIC_SEQ_CST);
@@ -61,11 +61,11 @@ static void read_counters(struct lane *lane, struct table *table, unsigned cpu,
     }
 }
 
-static void read_rows(const struct settings *settings, const struct table *table,
+static void read_rows(const struct settings *settings, const char *table, size_t used_words,
                       const struct drain_reader *reader)
 {
-    const __u64 *log = (const void *)((const char *)table + table_log_offset(settings->index_slots));
-    for (const __u64 *row = log; row < log + table->used_words;) {
+    const __u64 *log = (const void *)(table + table_log_offset(settings->index_slots));
+    for (const __u64 *row = log; row < log + used_words;) {
         reader->read_row(reader->context, row);
         row += (union row_head){.word = row[row_head_index(settings->fields)]}.words;
     }
@@ -76,11 +76,14 @@ void drain_read(struct drain *drain, const struct drain_reader *reader)
     const struct settings *settings = drain->settings;
     for (unsigned i = 0; i < lane_count(drain); i++) {
         struct lane *lane = lane_at(drain, i);
-        size_t index = (size_t)i * 2 + !(lane->mode & MODE_TABLE);
-        struct table *table = (void *)((char *)drain->tables.memory + index * settings_table_bytes(settings));
-        read_counters(lane, table, i / settings->lanes_per_cpu, reader);
-        read_rows(settings, table, reader);
-        memset(table, 0, table->used_words ? table_log_offset(settings->index_slots) : sizeof *table);
+        unsigned side = !(lane->mode & MODE_TABLE);
+        struct table_header *header = &lane->headers[side];
+        char *table = (char *)drain->tables.memory + ((size_t)i * 2 + side) * settings_table_bytes(settings);
+        read_counters(lane, header, i % settings->cpu_limit, reader);
+        read_rows(settings, table, header->used_words, reader);
+        if (header->used_words)
+            memset(table, 0, table_log_offset(settings->index_slots));
+        *header = (struct table_header){0};
     }
 }
 

@@ -4,6 +4,7 @@
 
 #include "maps/row.h"
 #include "maps/source.h"
+#include "maps/table.h"
 
 // The rest of the mode is an epoch: raising it empties the lane's caches.
 enum {
@@ -23,6 +24,8 @@ enum {
     MAPLE_NODE_WORDS = 32
 };
 
+// At the default rate every page that a sample touches has left the TLB, so the busiest members share
+// the first one.
 struct lane {
     __u32 busy;
     __u32 mode;
@@ -31,6 +34,7 @@ struct lane {
     __u32 epoch;
     __u32 cgroup_source;
     struct mapping last_mapping;
+    struct table_header headers[2];
     struct row row;
 
     __u64 cgroup_id;
@@ -46,4 +50,4 @@ struct lane {
     struct notice notice;
 
     struct mapping mappings[MAPPING_CACHE_SLOTS] __attribute__((aligned(64)));
-};
+} __attribute__((aligned(4096)));

@@ -22,8 +22,9 @@ struct settings {
     __u32 reads_sample_data; // a data address, latency or data source is wanted
     __u32 streams;           // rows go straight to the spill ring
     __u32 measures_cost;
-    __u32 unused;
+
     __u32 lanes_per_cpu;
+    __u32 cpu_limit;   // a CPU's lanes are this far apart, and its first has its own number
     __u32 query_lane;  // working memory for maps/query.h, after the CPUs' lanes
     __u32 index_slots; // a power of two
     __u32 log_words;

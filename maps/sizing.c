@@ -14,15 +14,18 @@ enum {
     STACKS_FACTOR = 2,
     FLAT_BYTES_PER_SLOT = 32,
     STACK_BYTES_PER_SLOT = 128,
+    FEWEST_SLOTS = 512,
+    CACHE_LINE = 64,
 };
 
 _Static_assert(LARGEST_LOG *STACKS_FACTOR / sizeof(__u64) < 1 << SLOT_PLACE_BITS,
                "a slot must reach every row");
 
-void settings_choose_sizes(struct settings *settings, unsigned possible_cpus)
+void settings_choose_sizes(struct settings *settings, unsigned possible_cpus, __u64 samples_per_second)
 {
     bool has_stacks = settings->code_detail == CODE_STACK;
     unsigned factor = has_stacks ? STACKS_FACTOR : 1;
+    settings->cpu_limit = possible_cpus;
     settings->query_lane = possible_cpus * settings->lanes_per_cpu;
     size_t log_bytes = settings->streams ? SMALLEST_LOG : LARGEST_LOG;
     while (log_bytes > SMALLEST_LOG && log_bytes * 2 * settings->query_lane > ALL_LOGS)
@@ -30,6 +33,9 @@ void settings_choose_sizes(struct settings *settings, unsigned possible_cpus)
     log_bytes *= factor;
     settings->log_words = log_bytes / sizeof(__u64);
     settings->index_slots = log_bytes / (has_stacks ? STACK_BYTES_PER_SLOT : FLAT_BYTES_PER_SLOT);
+    // A small index stays in the cache, and a table lives for less than a second.
+    while (settings->index_slots > FEWEST_SLOTS && settings->index_slots / 2 >= samples_per_second)
+        settings->index_slots /= 2;
     settings->longest_row =
         settings->code_detail > CODE_ADDRESS ? MAX_ROW_WORDS : MAX_ROW_WORDS - MAX_FRAMES + 1;
     settings->spill_bytes = SPILL_RING * (settings->streams ? 2 : 1);
@@ -40,5 +46,5 @@ size_t settings_table_bytes(const struct settings *settings)
     size_t bytes =
         table_log_offset(settings->index_slots) + settings->log_words * sizeof(__u64) + sizeof(struct row);
     // No two tables share a cache line.
-    return (bytes + _Alignof(struct table) - 1) / _Alignof(struct table) * _Alignof(struct table);
+    return (bytes + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
 }

@@ -11,6 +11,7 @@ enum {
 };
 
 // Fills in the sizes, from the fields, code detail and lanes per CPU that are already set.
-void settings_choose_sizes(struct settings *settings, unsigned possible_cpus);
+// `samples_per_second` is the most that one CPU can take.
+void settings_choose_sizes(struct settings *settings, unsigned possible_cpus, __u64 samples_per_second);
 
 size_t settings_table_bytes(const struct settings *settings);

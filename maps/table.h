@@ -1,5 +1,6 @@
-// One histogram: a header, a hash index, and a log of rows. Each lane has two. BPF fills one while
-// user space reads the other, so neither needs a lock or a system call.
+// One histogram. Each lane has two: BPF fills one while user space reads the other, so neither needs a
+// lock or a system call. An item of the tables map is settings.index_slots 32-bit slots, a log of
+// settings.log_words words, and one row of slack that lets the verifier accept a row anywhere in the log.
 #pragma once
 
 #include "maps/reasons.h"
@@ -12,13 +13,12 @@ struct event_counters {
     __u64 sent; // to the spill ring
 };
 
-struct table {
+// This part is in the lane, so that a filtered sample touches one page.
+struct table_header {
     __u32 used_words;
     __u32 asked_for_drain;
     struct event_counters events[MAX_EVENTS];
-    // Followed by settings.index_slots 32-bit slots, then settings.log_words words, then one row of
-    // slack that lets the verifier accept a whole row at any place in the log.
-} __attribute__((aligned(64)));
+};
 
 // A slot is 0, or some bits of the key's hash above the row's place in the log plus one.
 enum {
@@ -28,5 +28,5 @@ enum {
 
 static inline __u64 table_log_offset(__u32 index_slots)
 {
-    return sizeof(struct table) + (__u64)index_slots * sizeof(__u32);
+    return (__u64)index_slots * sizeof(__u32);
 }
