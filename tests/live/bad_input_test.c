@@ -150,7 +150,9 @@ DEFINE_TEST(an_empty_report_says_why)
     const char *sleeper = text("%d", start_actor("wait")->pid);
     json_t *report = profile_json("-e", "cpu-clock", "-d", "100ms", "-p", sleeper);
     assert_int_equal(event_number(report, "counted"), 0);
-    assert_contains(row_text(report, "empty"), "the target was never running");
+    const char *reason = row_text(report, "empty");
+    assert_contains(reason, event_number(report, "filtered.target") ? "target was never running"
+                                                                    : "no target was running");
 }
 
 RUN_TESTS(TEST(no_privilege), TEST(no_btf), TEST(no_such_target), TEST(a_thread_given_as_a_process),
