@@ -200,14 +200,37 @@ static bool replace_target(int fd, const struct output_path *target)
     return replaced;
 }
 
+static bool fail_to_write(const struct output *output)
+{
+    return fail("cannot write to %s: %m; %s", output->label,
+                errno == EPIPE ? "its reader left early, so use -n for fewer rows"
+                               : "make room, or give -o another place");
+}
+
+bool output_publish(struct output *output)
+{
+    if (!output->replaces)
+        return true;
+    const struct output_path *target = &output->target;
+    SCOPED_MEMORY char *name = temporary_name();
+    SCOPED_FD int fd = create_file(target->folder, name);
+    if (fd >= 0 && finish_file(fd) && dup3(fd, fileno(output->stream), O_CLOEXEC) >= 0 &&
+        renameat(target->folder, name, target->folder, target->name) == 0) {
+        output->replaces = false;
+        return true;
+    }
+    fail_to_write(output);
+    if (fd >= 0)
+        unlinkat(target->folder, name, 0);
+    return false;
+}
+
 bool output_commit(struct output *output)
 {
     if (fflush(output->stream) == 0 && !ferror(output->stream) &&
         (!output->replaces || replace_target(fileno(output->stream), &output->target)))
         return true;
-    return fail("cannot write to %s: %m; %s", output->label,
-                errno == EPIPE ? "its reader left early, so use -n for fewer rows"
-                               : "make room, or give -o another place");
+    return fail_to_write(output);
 }
 
 void output_free(struct output *output)

@@ -11,6 +11,9 @@ struct output;
 // NULL or "-" is standard output. Fails now if the file could not be written later.
 struct output *output_open(const char *path);
 FILE *output_stream(struct output *output);
+
+// For output that is read while it grows: replaces the file now. Call it before the first write.
+bool output_publish(struct output *output);
 bool output_commit(struct output *output);
 
 // Discards what was not committed.
