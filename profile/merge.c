@@ -221,20 +221,3 @@ bool merger_add(struct merger *merger, const struct profile *profile)
     merge_samples(merger, &copier, places);
     return true;
 }
-
-struct profile *profile_load_all(const char *const *paths, size_t count)
-{
-    if (count == 1)
-        return profile_load(paths[0]);
-    SCOPED_MERGER struct merger *merger = merger_new();
-    for (size_t i = 0; i < count; i++) {
-        SCOPED_PROFILE struct profile *profile = profile_load(paths[i]);
-        if (!profile)
-            return NULL;
-        if (!merger_add(merger, profile)) {
-            fail("cannot add '%s': %s", paths[i], error_message());
-            return NULL;
-        }
-    }
-    return merger_finish(merger);
-}

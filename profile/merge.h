@@ -16,6 +16,3 @@ bool merger_add(struct merger *merger, const struct profile *profile);
 
 // The sum, which the caller frees; NULL if nothing was added. The merger is then empty.
 struct profile *merger_finish(struct merger *merger);
-
-// The sum of saved profiles; a single one comes back as it was saved. NULL on failure.
-struct profile *profile_load_all(const char *const *paths, size_t count);
