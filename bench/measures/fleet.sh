@@ -30,19 +30,24 @@ sql 'OPTIMIZE TABLE ktally.windows FINAL'
 read -r since until counted < <(sql 'SELECT intDiv(min(start_ns), 1000000000) + 61, intDiv(min(start_ns), 1000000000) + 3661,
     60 * sum(events.counted[1]) FROM ktally.first')
 
+server_seconds() { awk -v ticks="$(getconf CLK_TCK)" '{ print ($14 + $15) / ticks }' "/proc/$server/stat"; }
 time_query() {
-    for _ in 1 2 3; do
+    for _ in $(seq "${ROUNDS:-3}"); do
+        before=$(server_seconds)
         metered ktally fleet --clickhouse "$url" --since "@$since" --until "@$until" "$@"
         grep -q "$counted seen" "$scratch/log"
         calculate "int($(reading wall_ms) / 10) / 100" | keep "$*"
+        calculate "$(server_seconds) - $before" | keep "server $*"
+        calculate "int($(reading cpu_ms) / 10) / 100" | keep "client $*"
     done
     show "ktally fleet $*" "$(least "$*")" s '' '<= 5'
+    show "  CPU time, ktally / the server" "$(least "client $*")" s "$(least "server $*")"
 }
 time_query --by func
 time_query --by host,unit
 time_query --by func --label unit=unit7
 time_query --format folded
 show "on the server's disk, for each window" "$(sql "SELECT intDiv(sum(bytes), sum(rows)) FROM system.parts
-    WHERE database = 'ktally' AND table = 'windows' AND active")" bytes
+    WHERE database = 'ktally' AND table = 'first' AND active")" bytes
 kill "$server"
 wait "$server"

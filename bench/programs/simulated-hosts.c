@@ -24,14 +24,16 @@ static string_id numbered(struct profile *window, const char *prefix, unsigned n
 
 static uint32_t add_stack(struct profile *window, unsigned service, unsigned number)
 {
-    uint32_t module = profile_add_module(window, (struct module){.path = numbered(window, "/bin/service", service)});
+    uint32_t module =
+        profile_add_module(window, (struct module){.path = numbered(window, "/bin/service", service)});
     uint32_t frames[DEPTH];
     for (unsigned i = 0, seed = number; i < DEPTH; i++) {
         // Outer frames vary less.
         uint64_t index = (unsigned)rand_r(&seed) % (FUNCTIONS / (i + 1));
         struct function function = {index << 8, module, numbered(window, "function", (unsigned)index), 0, 0};
         struct line line = {profile_add_function(window, function), 0, 0};
-        frames[i] = profile_add_location(window, module, (index << 8) + (unsigned)rand_r(&seed) % 4, &line, 1);
+        frames[i] =
+            profile_add_location(window, module, (index << 8) + (unsigned)rand_r(&seed) % 4, &line, 1);
     }
     return profile_add_stack(window, frames, DEPTH);
 }
@@ -77,7 +79,8 @@ int main(int argc, char **argv)
 {
     if (argc != 3)
         return EXIT_USAGE;
-    SCOPED_CLICKHOUSE struct clickhouse *server = clickhouse_new(&(struct clickhouse_settings){.url = argv[1]});
+    SCOPED_CLICKHOUSE struct clickhouse *server =
+        clickhouse_new(&(struct clickhouse_settings){.url = argv[1]});
     SCOPED(batch_free) struct batch batch = {0};
     unsigned hosts = (unsigned)strtoul(argv[2], NULL, 10);
     uint64_t now_ns = clock_ns(CLOCK_REALTIME);
