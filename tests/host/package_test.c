@@ -5,8 +5,12 @@
 #include "tests/support/clickhouse.h"
 
 // A script of bash, whose arguments are $1 and so on.
-#define shell(script, ...)                                                                                   \
-    text("%s", run_ok("bash", "-euo", "pipefail", "-c", script, "bash", __VA_ARGS__)->out)
+#define shell(script, ...) run_script(script, ARGS(__VA_ARGS__))
+static char *run_script(const char *script, const char *const *arguments)
+{
+    const char *const *bash = ARGS("bash", "-euo", "pipefail", "-c", script, "bash");
+    return expect_status(finish(start_args(join_args(bash, arguments), NULL, NULL)), 0)->out;
+}
 
 // Not as part of the make that runs the tests. It packs the program that is built already.
 #define make_here(...)                                                                                       \
