@@ -73,9 +73,10 @@ static void enter_child(const struct process *process, int input)
 {
     setsid();
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    // A shell starts background jobs with some signals ignored, and cmocka catches others.
+    // Shells and make leave some signals ignored, including two that only the raw system call may reset.
+    static const uint64_t default_action[4];
     for (int number = 1; number < SIGRTMIN; number++)
-        signal(number, SIG_DFL);
+        syscall(SYS_rt_sigaction, number, default_action, NULL, sizeof(uint64_t));
     dup2(input, STDIN_FILENO);
     dup2(process->out_fd, STDOUT_FILENO);
     dup2(process->err_fd, STDERR_FILENO);
