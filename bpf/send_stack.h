@@ -9,6 +9,10 @@ enum {
     USER_ADDRESS_BITS = 57
 };
 
+struct mm_struct___stack {
+    unsigned long start_stack;
+} __attribute__((preserve_access_index));
+
 __noinline int note_mapping(struct lane *lane, struct unwind_world *world)
 {
     if (!lane || !world)
@@ -43,7 +47,8 @@ static long scan_for_code(__u32 turn, struct unwind_context *context)
         value = world->state.registers[turn % UNWIND_REGISTERS];
     }
     value = (value & world->state.pc_mask) - 1;
-    if (value < LOWEST_CODE_ADDRESS || value >> USER_ADDRESS_BITS)
+    if (value < LOWEST_CODE_ADDRESS || value >> USER_ADDRESS_BITS ||
+        value - world->scan_start < world->scan_end - world->scan_start)
         return 0;
     if (find_mapping(context->lane, value) == LOOKUP_FOUND && context->lane->last_mapping.first_frame)
         note_mapping(context->lane, world);
@@ -60,7 +65,7 @@ static __always_inline void fetch_spilled_register(struct unwind_world *world, e
 
 // A record's size must be a constant.
 static __always_inline bool send_copy(struct lane *lane, struct unwind_world *world, __u64 start, __u32 pages,
-                                      bool is_whole, const __u32 room)
+                                      const __u32 room)
 {
     struct stack_copy *copy = bpf_ringbuf_reserve(&spill, sizeof *copy + (__u64)room * COPY_PAGE_BYTES, 0);
     if (!copy)
@@ -69,7 +74,6 @@ static __always_inline bool send_copy(struct lane *lane, struct unwind_world *wo
     copy->start = start;
     copy->pages = pages;
     copy->unreadable_pages = 0;
-    copy->is_whole = is_whole;
     copy->mapping_count = world->mapping_count;
     bpf_probe_read_kernel(&copy->state, sizeof copy->state, &world->state);
     bpf_probe_read_kernel(copy->mappings, sizeof copy->mappings, world->mappings);
@@ -95,17 +99,24 @@ __noinline int send_stack(struct lane *lane, struct unwind_world *world)
     __u64 start = world->scan_start & ~(__u64)(COPY_PAGE_BYTES - 1);
     world->scan_end = start + (__u64)COPY_MAX_PAGES * COPY_PAGE_BYTES;
     // A stack that is about to grow has its pointer below its mapping.
-    bool is_whole = look_up_mapping(lane, sp) == LOOKUP_FOUND && lane->last_mapping.end <= world->scan_end;
-    if (is_whole)
+    if (look_up_mapping(lane, sp) == LOOKUP_FOUND && lane->last_mapping.end <= world->scan_end)
         world->scan_end = lane->last_mapping.end;
+    // Above the main thread's frames are only its arguments and environment.
+    struct mm_struct___stack *mm = (void *)lane->mm;
+    __u64 arguments = BPF_CORE_READ(mm, start_stack);
+    if (arguments >= sp && arguments < world->scan_end)
+        world->scan_end = arguments;
     fetch_spilled_register(world, UNWIND_FP);
     fetch_spilled_register(world, UNWIND_EXTRA);
+    read_code(world);
     world->mapping_count = 0;
     struct unwind_context context = {lane, world};
     bpf_loop(COPY_MAX_PAGES * COPY_PAGE_BYTES, scan_for_code, &context, 0);
 
-    __u32 pages = (world->scan_end - start) / COPY_PAGE_BYTES;
+    __u32 pages = (world->scan_end - start + COPY_PAGE_BYTES - 1) / COPY_PAGE_BYTES;
     if (pages <= COPY_MAX_PAGES / 4)
-        return send_copy(lane, world, start, pages, is_whole, COPY_MAX_PAGES / 4);
-    return send_copy(lane, world, start, pages, is_whole, COPY_MAX_PAGES);
+        return send_copy(lane, world, start, pages, COPY_MAX_PAGES / 4);
+    if (pages <= COPY_MAX_PAGES / 2)
+        return send_copy(lane, world, start, pages, COPY_MAX_PAGES / 2);
+    return send_copy(lane, world, start, pages, COPY_MAX_PAGES);
 }

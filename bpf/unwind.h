@@ -49,12 +49,22 @@ __noinline int load_rule(struct unwind_world *world, __u64 frame)
     return true;
 }
 
-// False when there is no caller to go on with.
-__noinline int step_to_caller(struct unwind_world *world, __u64 frame)
+__noinline int fit_rule_to_code(struct unwind_world *world, const struct unwind_rule *rule)
 {
-    if (!world || settings.code_detail != CODE_STACK)
+    if (!world || !rule)
+        return 0;
+    read_code(world);
+    world->fitted_rule = *rule;
+    unwind_fit_to_code(&world->state, &world->fitted_rule);
+    return 0;
+}
+
+// False when there is no caller to go on with.
+__noinline int step_to_caller(struct unwind_world *world, const struct unwind_rule *rule)
+{
+    if (!world || !rule || settings.code_detail != CODE_STACK)
         return false;
-    enum unwind_result result = unwind_step(world, &world->state, &rule_slot(world, frame)->rule);
+    enum unwind_result result = unwind_step(world, &world->state, rule);
     if (result == UNWIND_STEPPED)
         return true;
     world->truncation = unwind_truncation(result);
@@ -77,7 +87,12 @@ static long unwind_frame(__u32 turn __attribute__((unused)), struct unwind_conte
         return 1;
     }
     lane->row.words[last] = frame + trampoline_adjustment(&world->state, &cached->rule);
-    if (!step_to_caller(world, frame))
+    const struct unwind_rule *rule = &cached->rule;
+    if (unwind_needs_code(&world->state, rule)) {
+        fit_rule_to_code(world, rule);
+        rule = &world->fitted_rule;
+    }
+    if (!step_to_caller(world, rule))
         return 1;
     if (world->words >= world->word_limit) {
         world->truncation = TRUNCATED_DEPTH;
@@ -110,7 +125,8 @@ __noinline int append_user_frames(struct lane *lane, struct unwind_world *world)
     struct task_struct *task = bpf_get_current_task_btf();
     struct registers *registers = (void *)world->block;
     bpf_probe_read_kernel(registers, sizeof *registers, (void *)bpf_task_pt_regs(task));
-    if (is_between_programs(task, registers->ip))
+    // A worker that the kernel runs inside a process, such as vhost's, has never been in user mode.
+    if (!(registers->ip | registers->sp) || is_between_programs(task, registers->ip))
         return true;
     __builtin_memcpy(world->state.registers, registers, GENERAL_REGISTERS * sizeof(__u64));
     unwind_begin(&world->state, registers_architecture(registers), registers->ip, registers->sp);

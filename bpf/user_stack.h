@@ -25,6 +25,7 @@ struct unwind_world {
     __u64 table_start;
     __u64 block_start, block_size;
     struct unwind_state state;
+    struct unwind_rule fitted_rule;
     __u8 block[STACK_BLOCK_BYTES];
     __u64 scan_start, scan_end;
     __u32 mapping_count;
@@ -59,6 +60,11 @@ __noinline int read_stack_block(struct unwind_world *world, __u64 address)
     world->block_start = address;
     world->block_size = bpf_probe_read_user(world->block, size, (void *)address) ? 0 : size;
     return world->block_size != 0;
+}
+
+static __always_inline void read_code(struct unwind_world *world)
+{
+    bpf_probe_read_user(&world->state.code, sizeof world->state.code, (void *)world->state.pc);
 }
 
 static __always_inline bool unwind_read_stack(struct unwind_world *world, __u64 address, __u64 *value)

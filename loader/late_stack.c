@@ -7,22 +7,34 @@ struct code_mapping {
     struct code_site first;
 };
 
+// Only words that point into code or further up the stack can lead to a caller. The rest are dropped at
+// once, which lets several times as many stacks wait for a table.
+struct pointer {
+    uint64_t place : 16; // in the copy
+    uint64_t target : 8; // a mapping's index, or TARGET_STACK
+    uint64_t offset : POSITION_BITS;
+};
+
+enum {
+    TARGET_STACK = COPY_MAX_MAPPINGS
+};
+
 struct unwind_world {
     const uint32_t *table;
     size_t table_words;
     uint64_t start;
     size_t size;
     uint32_t unreadable_pages;
-    uint8_t bytes[];
+    bool ran_off_copy;
+    ARRAY(struct code_mapping) mappings;
+    ARRAY(struct pointer) pointers;
 };
 
 struct late_stack {
-    struct snapshot_row row;
     struct unwind_state state;
-    bool is_whole;
-    ARRAY(struct code_mapping) mappings;
-    ARRAY(struct code_site) callers;
-    struct unwind_world *world;
+    struct unwind_world world;
+    ARRAY(struct code_site) sites; // from the row's last frame on
+    struct snapshot_row row;
 };
 
 static inline __u32 unwind_read_table(struct unwind_world *world, __u32 index)
@@ -30,44 +42,82 @@ static inline __u32 unwind_read_table(struct unwind_world *world, __u32 index)
     return index < world->table_words ? world->table[index] : 0;
 }
 
+static int compare_with_pointer(const void *place, const void *pointer)
+{
+    return (int)*(const uint64_t *)place - (int)((const struct pointer *)pointer)->place;
+}
+
 static inline bool unwind_read_stack(struct unwind_world *world, __u64 address, __u64 *value)
 {
-    uint64_t offset = address - world->start;
-    if (offset >= world->size || offset + sizeof *value > world->size ||
-        world->unreadable_pages >> offset / COPY_PAGE_BYTES & 1)
+    uint64_t place = address - world->start;
+    world->ran_off_copy = place >= world->size;
+    if (world->ran_off_copy || world->unreadable_pages >> place / COPY_PAGE_BYTES & 1)
         return false;
-    memcpy(value, world->bytes + offset, sizeof *value);
+    const struct pointer *found = world->pointers.count
+                                      ? bsearch(&place, world->pointers.items, world->pointers.count,
+                                                sizeof *found, compare_with_pointer)
+                                      : NULL;
+    *value = !found                          ? 0
+             : found->target == TARGET_STACK ? world->start + found->offset
+                                             : world->mappings.items[found->target].start + found->offset;
     return true;
+}
+
+static void keep_if_pointer(struct late_stack *stack, uint64_t place, uint64_t value)
+{
+    struct unwind_world *world = &stack->world;
+    uint64_t code = value & stack->state.pc_mask;
+    for (size_t i = 0; i < world->mappings.count; i++) {
+        const struct code_mapping *mapping = &world->mappings.items[i];
+        if (code >= mapping->start && code <= mapping->end) {
+            array_push(&world->pointers, (struct pointer){place, i, code - mapping->start});
+            return;
+        }
+    }
+    if (value - (world->start + place) < UNWIND_FRAME_POINTER_REACH)
+        array_push(&world->pointers, (struct pointer){place, TARGET_STACK, value - world->start});
+}
+
+static void keep_pointers(struct late_stack *stack, const uint8_t *bytes)
+{
+    struct unwind_world *world = &stack->world;
+    size_t word_size = (size_t)unwind_word_size(stack->state.architecture);
+    for (uint64_t place = stack->state.registers[UNWIND_SP] - UNWIND_RED_ZONE - world->start;
+         place + word_size <= world->size; place += word_size) {
+        uint64_t value = 0;
+        memcpy(&value, bytes + place, word_size);
+        keep_if_pointer(stack, place, value);
+    }
 }
 
 struct late_stack *late_stack_new(const struct stack_copy *copy, const struct snapshot_row *row,
                                   struct registry *registry)
 {
     struct late_stack *stack = allocate(1, sizeof *stack);
-    *stack = (struct late_stack){.row = *row, .state = copy->state, .is_whole = copy->is_whole};
+    stack->row = *row;
+    stack->state = copy->state;
+    stack->world = (struct unwind_world){.start = copy->start,
+                                         .size = (size_t)copy->pages * COPY_PAGE_BYTES,
+                                         .unreadable_pages = copy->unreadable_pages};
     for (const struct mapping *mapping = copy->mappings; mapping < copy->mappings + copy->mapping_count;
          mapping++) {
         struct source *source = source_hold(registry_use(registry, frame_source(mapping->first_frame)));
         struct code_site first = {source, source_position(source, mapping->first_frame & POSITION_MASK)};
-        array_push(&stack->mappings, (struct code_mapping){mapping->start, mapping->end, first});
+        array_push(&stack->world.mappings, (struct code_mapping){mapping->start, mapping->end, first});
     }
-    size_t size = (size_t)copy->pages * COPY_PAGE_BYTES;
-    stack->world = allocate(1, sizeof *stack->world + size);
-    *stack->world =
-        (struct unwind_world){.start = copy->start, .size = size, .unreadable_pages = copy->unreadable_pages};
-    memcpy(stack->world->bytes, copy + 1, size);
+    keep_pointers(stack, (const uint8_t *)(copy + 1));
     return stack;
 }
 
 size_t late_stack_size(const struct late_stack *stack)
 {
-    return sizeof *stack + stack->world->size;
+    return sizeof *stack + stack->world.pointers.capacity * sizeof(struct pointer);
 }
 
 static bool find_site(const struct late_stack *stack, struct code_site *site)
 {
     uint64_t address = unwind_address(&stack->state);
-    array_each (mapping, &stack->mappings) {
+    array_each (mapping, &stack->world.mappings) {
         if (address >= mapping->start && address < mapping->end) {
             *site = (struct code_site){mapping->first.source,
                                        mapping->first.position + (address - mapping->start)};
@@ -77,52 +127,60 @@ static bool find_site(const struct late_stack *stack, struct code_site *site)
     return false;
 }
 
-static struct unwind_rule find_rule(struct late_stack *stack, struct unwind_store *store,
-                                    struct code_site site)
+// False if the table has to wait for room.
+static bool find_rule(struct late_stack *stack, struct unwind_store *store, struct code_site site,
+                      struct unwind_rule *rule)
 {
-    struct unwind_rule rule = {0};
-    stack->world->table = unwind_store_load(store, site.source, &stack->world->table_words);
-    if (stack->world->table)
-        unwind_find_rule(stack->world, site.position, &rule);
+    *rule = (struct unwind_rule){0};
+    stack->world.table = unwind_store_load(store, site.source, &stack->world.table_words);
+    if (stack->world.table)
+        unwind_find_rule(&stack->world, site.position, rule);
     else if (site.source->unwinding == UNWINDING_FRAME_POINTER)
-        rule = unwind_frame_pointer_rule(stack->state.architecture);
-    return rule;
+        *rule = unwind_frame_pointer_rule(stack->state.architecture);
+    if (unwind_needs_code(&stack->state, rule) && !stack->sites.count)
+        unwind_fit_to_code(&stack->state, rule);
+    return site.source->unwinding != UNWINDING_NOT_LOADED;
 }
 
 static enum truncation unwind_callers(struct late_stack *stack, struct unwind_store *store)
 {
-    // The first site is the row's last frame.
-    bool is_first = true;
-    for (struct code_site site; find_site(stack, &site); is_first = false) {
-        struct unwind_rule rule = find_rule(stack, store, site);
+    for (struct code_site site; find_site(stack, &site);) {
+        struct unwind_rule rule;
+        bool has_rule = find_rule(stack, store, site, &rule);
         site.position += trampoline_adjustment(&stack->state, &rule);
-        if (!is_first)
-            array_push(&stack->callers, site);
-        enum unwind_result result = unwind_step(stack->world, &stack->state, &rule);
-        if (result == UNWIND_UNREADABLE && !stack->is_whole)
+        array_push(&stack->sites, site);
+        if (!has_rule)
+            return TRUNCATED_NOT_READY;
+        enum unwind_result result = unwind_step(&stack->world, &stack->state, &rule);
+        if (result == UNWIND_UNREADABLE && stack->world.ran_off_copy)
             return TRUNCATED_NOT_READY;
         if (result != UNWIND_STEPPED)
             return unwind_truncation(result);
-        if (stack->row.depth + stack->callers.count == MAX_FRAMES)
+        if (stack->row.depth + stack->sites.count > MAX_FRAMES)
             return TRUNCATED_DEPTH;
     }
-    return stack->mappings.count == COPY_MAX_MAPPINGS ? TRUNCATED_NOT_READY : TRUNCATED_BAD_FRAME;
+    return TRUNCATED_BAD_FRAME;
 }
 
 void late_stack_unwind(struct late_stack *stack, struct unwind_store *store)
 {
     stack->row.truncation = unwind_callers(stack, store);
+    // The caller's mapping may have found no room in the copy.
+    if (stack->row.truncation == TRUNCATED_BAD_FRAME && stack->world.mappings.count == COPY_MAX_MAPPINGS)
+        stack->row.truncation = TRUNCATED_NOT_READY;
 }
 
 void late_stack_count(struct late_stack *stack, struct snapshot *snapshot)
 {
-    array_each (caller, &stack->callers)
-        stack->row.key.sites[stack->row.depth++] = snapshot_add_site(snapshot, *caller);
+    // The row's last frame is replaced, since only its rule tells whether it is a signal's trampoline.
+    stack->row.depth -= stack->sites.count > 0;
+    array_each (site, &stack->sites)
+        stack->row.key.sites[stack->row.depth++] = snapshot_add_site(snapshot, *site);
     snapshot_add_sent_row(snapshot, &stack->row);
-    array_each (mapping, &stack->mappings)
+    array_each (mapping, &stack->world.mappings)
         source_release(mapping->first.source);
-    array_free(&stack->mappings);
-    array_free(&stack->callers);
-    free(stack->world);
+    array_free(&stack->world.mappings);
+    array_free(&stack->world.pointers);
+    array_free(&stack->sites);
     free(stack);
 }

@@ -2,10 +2,19 @@
 
 #include <bpf/libbpf.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 
 #include "base/array.h"
 #include "base/cleanup.h"
+#include "base/clock.h"
 #include "symbols/unwind_table.h"
+
+// When the tables in use do not fit, each would be built again for every stack. So building tables that
+// push others out may take a tenth of a CPU, after a first two seconds.
+enum {
+    EVICTION_TIME_FACTOR = 10
+};
+#define EVICTION_CREDIT_NS (2 * NS_PER_SECOND * EVICTION_TIME_FACTOR)
 
 // Each table is mapped by itself, so that the unused part of the budget is not in ktally's RSS.
 struct extent {
@@ -21,6 +30,7 @@ struct unwind_store {
     void (*publish)(void *context, struct source *source);
     void *context;
     ARRAY(struct extent) extents; // by offset
+    uint64_t evictions_paid_ns;   // the time by which past evictions are within their share
 };
 
 struct unwind_store *unwind_store_new(const struct bpf_map *map,
@@ -110,14 +120,20 @@ static bool build_table(const struct unwind_store *store, struct source *source,
 
 static const struct extent *install(struct unwind_store *store, struct source *source)
 {
+    uint64_t now_ns = clock_ns(CLOCK_MONOTONIC), began_cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    if (store->evictions_paid_ns > now_ns + EVICTION_CREDIT_NS)
+        return NULL;
     SCOPED(unwind_table_free) struct unwind_table table = {0};
     if (!build_table(store, source, &table)) {
         set_unwinding(store, source, UNWINDING_IMPOSSIBLE);
         return NULL;
     }
-    size_t bytes = table.count * sizeof *table.words;
+    size_t bytes = table.count * sizeof *table.words, count_before = store->extents.count;
     struct extent *extent =
         claim(store, (bytes + store->page_size - 1) / store->page_size * store->page_size);
+    if (store->extents.count <= count_before)
+        store->evictions_paid_ns = MAX(store->evictions_paid_ns, now_ns) +
+                                   (clock_ns(CLOCK_THREAD_CPUTIME_ID) - began_cpu_ns) * EVICTION_TIME_FACTOR;
     extent->words =
         mmap(NULL, extent->size, PROT_READ | PROT_WRITE, MAP_SHARED, store->map_fd, (off_t)extent->offset);
     if (extent->words == MAP_FAILED)

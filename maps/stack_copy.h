@@ -17,7 +17,6 @@ struct stack_copy {
     __u64 start;
     __u32 pages;
     __u32 unreadable_pages; // a bit for each
-    __u32 is_whole;         // it reaches the end of the stack's mapping
     __u32 mapping_count;
     struct unwind_state state; // at the row's last frame
     // The code that the stack and the registers point into, since the process may be gone by then.

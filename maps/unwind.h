@@ -78,6 +78,22 @@ static inline __attribute__((always_inline)) __s32 unwind_word_size(__u32 archit
     return architecture == UNWIND_I386 ? 4 : 8;
 }
 
+// The rule at a function's first instruction.
+static inline __attribute__((always_inline)) struct unwind_rule unwind_entry_rule(__u32 architecture)
+{
+    struct unwind_rule rule = {.kind = UNWIND_KIND_STEP, .cfa_source = UNWIND_SP, .fp_source = UNWIND_FP};
+    if (architecture == UNWIND_ARM64) {
+        rule.pc_source = UNWIND_EXTRA;
+        rule.extra_source = UNWIND_LOST;
+    } else {
+        rule.cfa_offset = unwind_word_size(architecture);
+        rule.pc_source = UNWIND_CFA | UNWIND_LOAD;
+        rule.pc_offset = -rule.cfa_offset;
+        rule.extra_source = UNWIND_EXTRA;
+    }
+    return rule;
+}
+
 // For code without a table, such as a JIT's: the frame pointer leads to the caller's, and to the return
 // address after it.
 static inline __attribute__((always_inline)) struct unwind_rule unwind_frame_pointer_rule(__u32 architecture)
@@ -114,4 +130,5 @@ struct unwind_state {
     __u32 spilled; // registers that hold their value's address: few are ever needed, so they are read late
     __u32 architecture;
     __u32 pc_is_exact; // the innermost frame, or one that a signal stopped; else pc is a return address
+    __u32 code;        // at pc; filled in only for unwind_fit_to_code
 };

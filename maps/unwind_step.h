@@ -81,6 +81,37 @@ UNWIND_INLINE void unwind_find_rule(struct unwind_world *world, __u64 offset, st
         ((rule_word *)rule)[word] = unwind_read_table(world, first + word);
 }
 
+UNWIND_INLINE bool unwind_needs_code(const struct unwind_state *state, const struct unwind_rule *rule)
+{
+    return rule->flags / UNWIND_FRAME_POINTER & ~(rule->flags / UNWIND_AT_CALLS_ONLY) & state->pc_is_exact;
+}
+
+// Until a function has set its frame pointer, and once it has restored its caller's, following the pointer
+// would skip the caller. The instruction that is about to run tells these places.
+UNWIND_INLINE void unwind_fit_to_code(const struct unwind_state *state, struct unwind_rule *rule)
+{
+    __u32 code = state->code;
+    if (state->architecture == UNWIND_ARM64) {
+        const __u32 push_record = 0xa9a07bfd, push_size_bits = 0x1f8000, set_fp = 0x910003fd,
+                    ret = 0xd65f03c0, sign = 0xd503233f, authenticate = 0xd50323bf, key_bit = 0x40;
+        if ((code & ~push_size_bits) == push_record || code == set_fp || code == ret ||
+            (code & ~key_bit) == sign || (code & ~key_bit) == authenticate) {
+            *rule = unwind_entry_rule(UNWIND_ARM64);
+            rule->flags = UNWIND_FRAME_POINTER;
+        }
+        return;
+    }
+    const __u8 push_fp = 0x55, ret = 0xc3, ret_and_pop = 0xc2, wide = 0x48;
+    const __u16 set_fp = 0xe589, set_fp_reversed = 0xec8b;
+    __u8 first = (__u8)code;
+    __u16 move = state->architecture == UNWIND_I386 ? (__u16)code : first == wide ? (__u16)(code >> 8) : 0;
+    bool has_pushed = move == set_fp || move == set_fp_reversed;
+    if (has_pushed || first == push_fp || first == ret || first == ret_and_pop) {
+        *rule = unwind_entry_rule(state->architecture);
+        rule->cfa_offset <<= has_pushed;
+    }
+}
+
 // The flags are 0 or 1, and are combined without branches.
 struct unwind_value {
     __u64 value;

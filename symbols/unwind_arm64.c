@@ -5,12 +5,7 @@ enum {
     INSTRUCTION_SIZE = 4,
     PLT_HEADER_SIZE = 32,
     PLT_PUSHED_BYTES = 16,
-    SEARCHED_CODE_LIMIT = 256 << 10, // enough for the vDSO and ld.so
-    // In struct rt_sigframe.
-    SIGNAL_FRAME_X29 = 544,
-    SIGNAL_FRAME_X30 = 552,
-    SIGNAL_FRAME_SP = 560,
-    SIGNAL_FRAME_PC = 568
+    SEARCHED_CODE_LIMIT = 256 << 10, // enough for ld.so
 };
 
 // Returns the address, or 0.
@@ -57,34 +52,8 @@ static void add_resolver_entry(struct unwind_plan *plan, const struct range_map 
         unwind_plan_add(plan, entry, INSTRUCTION_SIZE, rule_after_plt_header());
 }
 
-// The vDSO's trampoline, from the byte before, where a return address is looked up, to where the system
-// call returns.
-static void add_signal_return(struct unwind_plan *plan)
-{
-    static const uint8_t trampoline[] = {0x68, 0x11, 0x80, 0xd2,
-                                         0x01, 0x00, 0x00, 0xd4}; // mov x8, #139; svc #0
-    const uint8_t saved = UNWIND_SP | UNWIND_LOAD;
-    uint64_t start = find_code(plan->file, trampoline, sizeof trampoline);
-    if (!start)
-        return;
-    unwind_plan_add(plan, start - 1, 1 + sizeof trampoline + 1,
-                    (struct unwind_rule){
-                        .kind = UNWIND_KIND_STEP,
-                        .flags = UNWIND_INTERRUPTED | UNWIND_SWITCHES_STACK,
-                        .cfa_source = saved,
-                        .cfa_offset = SIGNAL_FRAME_SP,
-                        .pc_source = saved,
-                        .pc_offset = SIGNAL_FRAME_PC,
-                        .fp_source = saved,
-                        .fp_offset = SIGNAL_FRAME_X29,
-                        .extra_source = saved,
-                        .extra_offset = SIGNAL_FRAME_X30,
-                    });
-}
-
 void unwind_plan_add_arm64(struct unwind_plan *plan, const struct range_map *described)
 {
     add_plt_header(plan);
     add_resolver_entry(plan, described);
-    add_signal_return(plan);
 }

@@ -110,5 +110,6 @@ void unwind_plan_fill_gaps(struct unwind_plan *plan, bool use_frame_pointers)
         array_push(&plan->ranges.ranges, *range);
     if (plan->architecture == UNWIND_ARM64)
         unwind_plan_add_arm64(plan, &described);
+    unwind_plan_add_vdso(plan);
     range_map_settle(&plan->ranges);
 }

@@ -27,24 +27,11 @@ static inline void unwind_plan_add(struct unwind_plan *plan, uint64_t start, uin
                   PLAN_FIRST_RULE + interner_add(&plan->rules, &rule, sizeof rule));
 }
 
-// The rule at a function's first instruction.
-static inline struct unwind_rule unwind_entry_rule(enum unwind_architecture architecture)
-{
-    struct unwind_rule rule = {.kind = UNWIND_KIND_STEP, .cfa_source = UNWIND_SP, .fp_source = UNWIND_FP};
-    if (architecture == UNWIND_ARM64) {
-        rule.pc_source = UNWIND_EXTRA;
-        rule.extra_source = UNWIND_LOST;
-    } else {
-        rule.cfa_offset = unwind_word_size(architecture);
-        rule.pc_source = UNWIND_CFA | UNWIND_LOAD;
-        rule.pc_offset = -rule.cfa_offset;
-        rule.extra_source = UNWIND_EXTRA;
-    }
-    return rule;
-}
-
 // Adds rules for Go functions. False if the file has no table of them.
 bool unwind_plan_add_go(struct unwind_plan *plan);
+
+// Adds rules for a vDSO, and leaves other files alone.
+void unwind_plan_add_vdso(struct unwind_plan *plan);
 
 // Adds rules for well-known code that comes without call frame information, and optionally the frame
 // pointer rule for the rest. The ranges are settled before and after.
