@@ -1,0 +1,31 @@
+# Programs whose call stacks are known, built without frame pointers.
+STACKS = $(BUILD)/tests/workloads/stacks
+STACKS_SOURCE = tests/workloads/stacks
+STACKS_CC = $(WORKLOAD_CC) -fomit-frame-pointer -fno-optimize-sibling-calls
+
+SHAPES = $(addprefix $(STACKS)/shapes,-dynamic -static $(if $(filter x86_64,$(ARCH)),-i386,-signed))
+FIXTURES += $(SHAPES) $(STACKS)/paths $(STACKS)/brief
+HOST_FIXTURES += $(addprefix $(STACKS)/,c++ rust go)
+
+$(STACKS)/shapes-dynamic: VARIANT = -Wl,-z,lazy
+$(STACKS)/shapes-static: VARIANT = -static
+$(STACKS)/shapes-i386: VARIANT = -m32 -static
+$(STACKS)/shapes-signed: VARIANT = -mbranch-protection=standard
+
+$(STACKS):
+	mkdir -p $@
+
+$(SHAPES): $(STACKS_SOURCE)/shapes.c tests/workloads/workload.h | $(STACKS)
+	$(STACKS_CC) $(VARIANT) -o $@ $<
+
+$(STACKS)/paths $(STACKS)/brief: $(STACKS)/%: $(STACKS_SOURCE)/%.c tests/workloads/workload.h | $(STACKS)
+	$(STACKS_CC) -o $@ $<
+
+$(STACKS)/c++: $(STACKS_SOURCE)/language.cc | $(STACKS)
+	$(CXX) -O2 -fomit-frame-pointer -o $@ $<
+
+$(STACKS)/rust: $(STACKS_SOURCE)/language.rs | $(STACKS)
+	MAKEFLAGS= rustc -O -o $@ $<
+
+$(STACKS)/go: $(STACKS_SOURCE)/language.go | $(STACKS)
+	GOCACHE=$(abspath $(BUILD))/go-cache go build -o $@ $<

@@ -1,0 +1,40 @@
+// Call stacks as a user sees them: recorded, then printed as folded text.
+#pragma once
+
+#include "base/array.h"
+#include "tests/support/live.h"
+
+struct folded_stack {
+    const char *frames; // comm;outermost;...;leaf
+    uint64_t count;
+};
+
+struct stacks {
+    const char *path; // of the recording
+    json_t *report;   // by function
+    ARRAY(struct folded_stack) lines;
+};
+
+// A program of tests/workloads/stacks.
+const char *stacks_fixture(const char *name);
+
+const struct stacks *read_stacks(const char *path);
+
+// Runs `ktally record -g ARGUMENT...`.
+const struct stacks *record_stacks_args(const char *const *arguments);
+#define record_stacks(...) record_stacks_args(ARGS(__VA_ARGS__))
+
+// Patterns are extended regular expressions, which are searched for in a stack's frames.
+uint64_t count_stacks(const struct stacks *stacks, const char *pattern);
+
+// At least `least` samples match `chosen`, and all of those match `expected`.
+void assert_stacks(const struct stacks *stacks, uint64_t least, const char *chosen, const char *expected);
+
+// A failure shows the reasons and some truncated stacks.
+void assert_complete(const struct stacks *stacks, double least_percent);
+
+// Parts of patterns. The C library's inner functions have names only where its debug file is installed.
+#define FRAME ";[^;]+"
+#define FROM_MAIN "^[^;]+;_start(" FRAME "){2};main"
+#define THEN_KERNEL "(" FRAME "_\\[k\\])*$"
+#define TRUNCATED "^[^;]+;\\[truncated\\]"
