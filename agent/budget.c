@@ -8,7 +8,7 @@
 #define SHORTEST_HORIZON_NS (10 * NS_PER_SECOND)
 #define LONGEST_HORIZON_NS (60 * NS_PER_SECOND)
 
-// A cost that stays at this multiple of the budget for this long is no burst.
+// BPF programs that cost this multiple of the budget for this long need not be averaged any further.
 #define STEEP 2
 #define STEEP_FOR_NS (3 * NS_PER_SECOND)
 
@@ -38,14 +38,21 @@ static uint64_t fitting_frequency(const struct budget *budget)
     return MIN(MAX(frequency, LOWEST_FREQUENCY), budget->asked_frequency);
 }
 
+static double percent_of(uint64_t cost_ns, uint64_t elapsed_ns, unsigned cpus)
+{
+    return 100.0 * (double)cost_ns / cpus / (double)MAX(elapsed_ns, 1);
+}
+
 static double percent_between(struct cost_reading from, struct cost_reading to, unsigned cpus)
 {
-    return 100.0 * (double)(to.cost_ns - from.cost_ns) / cpus / (double)MAX(to.time_ns - from.time_ns, 1);
+    return percent_of(to.process_ns - from.process_ns + to.kernel_ns - from.kernel_ns,
+                      to.time_ns - from.time_ns, cpus);
 }
 
 static bool is_steadily_steep(struct budget *budget, struct cost_reading now, unsigned cpus)
 {
-    if (percent_between(budget->last, now, cpus) <= STEEP * budget->percent)
+    if (percent_of(now.kernel_ns - budget->last.kernel_ns, now.time_ns - budget->last.time_ns, cpus) <=
+        STEEP * budget->percent)
         budget->steep_since = now;
     budget->last = now;
     return now.time_ns - budget->steep_since.time_ns >= STEEP_FOR_NS;

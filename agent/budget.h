@@ -9,7 +9,9 @@ enum {
 
 // Running totals.
 struct cost_reading {
-    uint64_t time_ns, cost_ns;
+    uint64_t time_ns;
+    uint64_t process_ns; // comes in bursts, as programs are read and windows written
+    uint64_t kernel_ns;  // follows the frequency
 };
 
 enum budget_verdict {
@@ -27,7 +29,7 @@ struct budget {
     uint64_t frequency;
     double measured_percent; // behind the last verdict
     struct cost_reading since, last;
-    struct cost_reading steep_since; // every review since then has found the cost far over the budget
+    struct cost_reading steep_since; // every review since then has found the BPF programs far over the budget
     enum budget_verdict last_verdict;
 };
 

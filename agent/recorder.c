@@ -83,8 +83,8 @@ static struct profile *take_window(struct recorder *recorder)
 
 static struct cost_reading read_cost(const struct recorder *recorder)
 {
-    return (struct cost_reading){clock_ns(CLOCK_MONOTONIC),
-                                 clock_ns(CLOCK_PROCESS_CPUTIME_ID) + sampler_kernel_ns(recorder->sampler)};
+    return (struct cost_reading){clock_ns(CLOCK_MONOTONIC), clock_ns(CLOCK_PROCESS_CPUTIME_ID),
+                                 sampler_kernel_ns(recorder->sampler)};
 }
 
 static uint64_t highest_frequency(const struct profile *profile)

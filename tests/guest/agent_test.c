@@ -42,7 +42,7 @@ DEFINE_TEST(a_hybrid_host_gives_cgroup_and_unit)
 DEFINE_TEST(by_default_it_samples_the_whole_system)
 {
     const char *folder = temp_folder();
-    struct process *agent = start(ktally_path(), "agent", "--dir", folder);
+    struct process *agent = start(ktally_path(), "agent", "--dir", folder, "--budget", "100");
     await_output(agent, "writing a window");
     run_ok(workload("split"), "2000");
     expect_status(stop(agent, SIGINT), 0);

@@ -48,7 +48,7 @@ DEFINE_TEST(a_million_faults_across_windows_add_up_exactly)
 
 DEFINE_TEST(sigterm_writes_the_open_window_at_97_hz_with_stacks)
 {
-    struct agent *agent = start_agent("-e", "cpu-clock");
+    struct agent *agent = start_agent("-e", "cpu-clock", "--budget", "100");
     perform(agent, "spin 500");
     assert_int_equal(window_count(agent->folder), 0);
     stop_agent(agent);

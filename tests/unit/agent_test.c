@@ -47,7 +47,8 @@ static void simulate(struct simulation *run, int seconds, uint64_t fixed_ms, uin
 {
     while (seconds--) {
         run->now.time_ns += NS_PER_SECOND;
-        run->now.cost_ns += fixed_ms * NS_PER_MS + 2 * run->budget.frequency * sample_ns;
+        run->now.process_ns += fixed_ms * NS_PER_MS;
+        run->now.kernel_ns += 2 * run->budget.frequency * sample_ns;
         run->verdicts[budget_review(&run->budget, run->now, 2)]++;
     }
 }
@@ -80,8 +81,8 @@ DEFINE_TEST(a_burst_once_a_window_changes_nothing)
 {
     struct simulation run = simulation_at(97);
     for (int window = 0; window < 10; window++) {
-        simulate(&run, 1, 900, 5000);
-        simulate(&run, 59, 1, 5000);
+        simulate(&run, 5, 180, 5000);
+        simulate(&run, 55, 1, 5000);
     }
     assert_int_equal(run.verdicts[BUDGET_UNCHANGED], 600);
 }
