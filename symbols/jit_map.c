@@ -159,23 +159,36 @@ static void refuse_oversized(struct jit_map *map)
     forget_entries(map);
 }
 
-void jit_map_refresh(struct jit_map *map, int root_fd)
+static void read_map(struct jit_map *map, int root_fd, bool writer_is_alive)
 {
     SCOPED_FD int fd = open_regular_file_nofollow(root_fd, map->path);
     struct stat status;
     if (fd < 0 || fstat(fd, &status) != 0 || !is_trusted(map, &status))
         return;
+    bool is_anew = map->consumed && !was_only_appended_to(map, fd, &status);
+    if (is_anew && !writer_is_alive)
+        return;
     if (status.st_size > (off_t)FILE_LIMIT_MIB << 20) {
         refuse_oversized(map);
         return;
     }
-    if (!was_only_appended_to(map, fd, &status))
+    if (is_anew)
         forget_entries(map);
     map->status = status;
     if (map->consumed == status.st_size)
         return;
     read_new_lines(map, fd, status.st_size);
     map->excerpts = read_excerpts(fd, map->consumed);
+}
+
+void jit_map_refresh(struct jit_map *map, int root_fd)
+{
+    read_map(map, root_fd, true);
+}
+
+void jit_map_finish(struct jit_map *map, int root_fd)
+{
+    read_map(map, root_fd, false);
 }
 
 bool jit_map_find(struct jit_map *map, uint64_t address, struct symbol *symbol)

@@ -18,5 +18,9 @@ void jit_map_free(struct jit_map *map);
 // `root_fd`, and need not exist yet.
 void jit_map_refresh(struct jit_map *map, int root_fd);
 
+// The same, once the process has exited. A file that was written anew is left unread, as another process
+// may have that id by now.
+void jit_map_finish(struct jit_map *map, int root_fd);
+
 // Later entries win. The name is valid until the next refresh.
 bool jit_map_find(struct jit_map *map, uint64_t address, struct symbol *symbol);

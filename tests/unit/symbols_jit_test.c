@@ -107,6 +107,19 @@ DEFINE_TEST(a_rewritten_file_replaces_the_names_and_a_deleted_one_keeps_them)
     assert_string_equal(jit_name(bench, 0x3000), "more");
 }
 
+DEFINE_TEST(after_the_exit_only_appended_lines_are_read)
+{
+    struct bench bench = bench_with("1000 10 first\n");
+    jit_map_finish(bench.map, bench.root_fd);
+    append(bench, "2000 10 last\n");
+    jit_map_finish(bench.map, bench.root_fd);
+    write_text(bench.path, "1000 2000 a function of the next process\n");
+    jit_map_finish(bench.map, bench.root_fd);
+    check(unlink(bench.path) == 0);
+    assert_string_equal(jit_name(bench, 0x1000), "first");
+    assert_string_equal(jit_name(bench, 0x2000), "last");
+}
+
 DEFINE_TEST(links_and_fifos_are_not_read)
 {
     struct bench bench = bench_with("1000 10 name\n");
@@ -151,5 +164,6 @@ DEFINE_TEST(a_file_past_the_limit_names_nothing)
 RUN_TESTS(TEST(lines_are_read_as_jits_write_them), TEST(later_entries_win_byte_by_byte),
           TEST(a_half_written_line_waits_for_its_end), TEST(the_rest_of_a_huge_line_is_not_a_line),
           TEST(a_rewritten_file_replaces_the_names_and_a_deleted_one_keeps_them),
-          TEST(links_and_fifos_are_not_read), TEST(another_users_file_is_not_read),
-          TEST(a_file_older_than_the_process_is_not_read), TEST(a_file_past_the_limit_names_nothing))
+          TEST(after_the_exit_only_appended_lines_are_read), TEST(links_and_fifos_are_not_read),
+          TEST(another_users_file_is_not_read), TEST(a_file_older_than_the_process_is_not_read),
+          TEST(a_file_past_the_limit_names_nothing))
