@@ -1,5 +1,8 @@
 #include "symbols/symbol_file.h"
 
+#include <pthread.h>
+#include <search.h>
+
 #include "symbols/code_checksum.h"
 #include "symbols/debug_file.h"
 #include "symbols/frame_section.h"
@@ -16,7 +19,12 @@ struct symbol_file {
     struct name_tables names;
     uint32_t checksum;
     char build_id[BUILD_ID_TEXT_SIZE];
+    size_t users; // under loaded_lock
 };
+
+// Copies of a program, and a program that was only touched or linked, are new files with the same names.
+static void *loaded_files;
+static pthread_mutex_t loaded_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static void add_frame_ranges(struct range_map *ranges, const struct elf_file *program)
 {
@@ -123,16 +131,52 @@ static void add_symbols(struct range_map *ranges, struct symbol_list *list)
     range_map_settle(ranges);
 }
 
-static void keep_used_names(struct symbol_file *file, struct name_tables *names)
+static int compare_bytes(const void *left, size_t left_size, const void *right, size_t right_size)
 {
-    file->names.count = names->count;
-    array_each (range, &file->ranges.ranges) {
-        uint32_t table = range->value >> NAME_OFFSET_BITS;
-        if (range->value != NO_NAME && names->tables[table].text) {
-            file->names.tables[table] = names->tables[table];
-            names->tables[table].text = NULL;
-        }
-    }
+    if (left_size != right_size)
+        return left_size < right_size ? -1 : 1;
+    return left_size ? memcmp(left, right, left_size) : 0;
+}
+
+#define COMPARE_ARRAYS(a, b)                                                                                 \
+    compare_bytes((a).items, (a).count * sizeof *(a).items, (b).items, (b).count * sizeof *(b).items)
+
+static int compare_contents(const void *left, const void *right)
+{
+    const struct symbol_file *a = left, *b = right;
+    if (a == b)
+        return 0;
+    int order = memcmp(&a->checksum, &b->checksum, sizeof a->checksum)
+                    ?: strcmp(a->build_id, b->build_id)
+                    ?: COMPARE_ARRAYS(a->code, b->code)
+                    ?: COMPARE_ARRAYS(a->ranges.ranges, b->ranges.ranges);
+    for (size_t index = 0; index < NAME_TABLE_LIMIT && !order; index++)
+        order = compare_bytes(a->names.tables[index].text, a->names.tables[index].size,
+                              b->names.tables[index].text, b->names.tables[index].size);
+    return order;
+}
+
+static void destroy(struct symbol_file *file)
+{
+    array_free(&file->code);
+    range_map_free(&file->ranges);
+    name_tables_free(&file->names);
+    free(file);
+}
+
+// Takes `file`, and returns it or its equal.
+static struct symbol_file *share(struct symbol_file *file)
+{
+    pthread_mutex_lock(&loaded_lock);
+    struct symbol_file **found = tsearch(file, &loaded_files, compare_contents);
+    if (!found)
+        out_of_memory();
+    struct symbol_file *shared = *found;
+    shared->users++;
+    pthread_mutex_unlock(&loaded_lock);
+    if (shared != file)
+        destroy(file);
+    return shared;
 }
 
 struct symbol_file *symbol_file_load(int fd, const char *path, int root_fd)
@@ -151,10 +195,10 @@ struct symbol_file *symbol_file_load(int fd, const char *path, int root_fd)
     read_symbols(&list, program, root_fd);
     drop_aliases(&list);
     add_symbols(&file->ranges, &list);
-    keep_used_names(file, &list.names);
+    name_tables_take_used(&file->names, &list.names, &file->ranges);
     if (!elf_file_changed(program))
-        return file;
-    symbol_file_free(file);
+        return share(file);
+    destroy(file);
     return NULL;
 }
 
@@ -162,10 +206,13 @@ void symbol_file_free(struct symbol_file *file)
 {
     if (!file)
         return;
-    array_free(&file->code);
-    range_map_free(&file->ranges);
-    name_tables_free(&file->names);
-    free(file);
+    pthread_mutex_lock(&loaded_lock);
+    bool was_last = --file->users == 0;
+    if (was_last)
+        tdelete(file, &loaded_files, compare_contents);
+    pthread_mutex_unlock(&loaded_lock);
+    if (was_last)
+        destroy(file);
 }
 
 bool symbol_file_address(const struct symbol_file *file, uint64_t offset, uint64_t *address)

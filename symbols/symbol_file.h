@@ -10,7 +10,8 @@ struct symbol_file;
 
 // `path` is the file's name under the folder `root_fd`, the root that its process sees (-1 if that
 // is gone). Separate debug files are sought there and under our own root. Both descriptors stay the
-// caller's. NULL if the file is not usable ELF.
+// caller's. NULL if the file is not usable ELF. Files with equal names share one result; free it once
+// for each load.
 struct symbol_file *symbol_file_load(int fd, const char *path, int root_fd);
 void symbol_file_free(struct symbol_file *file);
 

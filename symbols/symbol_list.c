@@ -18,6 +18,49 @@ void name_tables_free(struct name_tables *names)
         free(names->tables[--names->count].text);
 }
 
+static bool is_in_table(uint32_t name, uint32_t table)
+{
+    return name != NO_NAME && name >> NAME_OFFSET_BITS == table;
+}
+
+// Stops counting at `limit`: names may overlap, so their sum has no other bound.
+static size_t used_bytes(const struct name_tables *names, uint32_t table, const struct range_map *ranges,
+                         size_t limit)
+{
+    size_t used = 0;
+    array_each (range, &ranges->ranges)
+        if (used < limit && is_in_table(range->value, table))
+            used += strlen(name_text(names, range->value)) + 1;
+    return used;
+}
+
+static void copy_used(struct name_tables *to, const struct name_tables *from, struct range_map *ranges,
+                      size_t size)
+{
+    uint32_t table = to->count;
+    char *text = allocate(size + 1, 1), *end = text;
+    uint32_t first_name = name_tables_add(to, text, size);
+    array_each (range, &ranges->ranges) {
+        if (!is_in_table(range->value, table))
+            continue;
+        const char *name = name_text(from, range->value);
+        range->value = first_name + (uint32_t)(end - text);
+        end = stpcpy(end, name) + 1;
+    }
+}
+
+void name_tables_take_used(struct name_tables *to, struct name_tables *from, struct range_map *ranges)
+{
+    for (uint32_t table = 0; table < from->count; table++) {
+        size_t size = from->tables[table].size, worth_copying = size / 4;
+        size_t used = used_bytes(from, table, ranges, worth_copying);
+        if (used < worth_copying)
+            copy_used(to, from, ranges, used);
+        else
+            name_tables_add(to, TAKE(from->tables[table].text), size);
+    }
+}
+
 // "memcpy@@GLIBC_2.14" becomes "memcpy".
 static void cut_versions(char *text, size_t size)
 {

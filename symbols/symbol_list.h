@@ -2,6 +2,7 @@
 #pragma once
 
 #include "symbols/elf_file.h"
+#include "symbols/range_map.h"
 
 // A name is the number of a string table, in the top bits, and an offset into it.
 enum {
@@ -10,7 +11,8 @@ enum {
 };
 #define NO_NAME UINT32_MAX
 
-// String tables are kept as they were read: copying names out would need the memory twice.
+// String tables are kept as they were read, unless mostly unused: copying names out would need the memory
+// twice.
 struct name_tables {
     struct name_table {
         char *text;
@@ -35,6 +37,9 @@ struct symbol_list {
 // Takes `text`, which has a zero after its `size` bytes. Returns the name at offset 0.
 uint32_t name_tables_add(struct name_tables *names, char *text, size_t size);
 void name_tables_free(struct name_tables *names);
+
+// Moves the names that are the values of `ranges` into the empty `to`, changing the values where it must.
+void name_tables_take_used(struct name_tables *to, struct name_tables *from, struct range_map *ranges);
 
 static inline const char *name_text(const struct name_tables *names, uint32_t name)
 {

@@ -253,6 +253,44 @@ DEFINE_TEST(a_sparse_file_cannot_claim_endless_sections)
     assert_null(load_symbols(path));
 }
 
+DEFINE_TEST(a_huge_string_table_is_cut_to_the_names_in_use)
+{
+    size_t size;
+    char *bytes = read_file(names_fixture("alpha"), &size);
+    const Elf64_Ehdr *header = (Elf64_Ehdr *)bytes;
+    Elf64_Shdr *sections = (Elf64_Shdr *)(bytes + header->e_shoff);
+    for (size_t index = 0; index < header->e_shnum; index++)
+        if (sections[index].sh_type == SHT_SYMTAB)
+            sections[sections[index].sh_link].sh_size = 8 << 20;
+    const char *path = temp_path("sparse");
+    write_file(path, bytes, size);
+    check(truncate(path, 16 << 20) == 0);
+    struct symbol_file *file = load_symbols(path);
+    assert_string_equal(name_at(file, alpha_address()), "alpha");
+    assert_in_range(symbol_file_footprint(file), 1, 64 << 10);
+}
+
+DEFINE_TEST(copies_share_their_names_unless_one_differs)
+{
+    const char *original = names_fixture("alpha"), *path = temp_path("copy");
+    size_t size;
+    char *bytes = read_file(original, &size);
+    write_file(path, bytes, size);
+    struct symbol_file *first = symbol_file_load(open_for_test(original), original, -1);
+    struct symbol_file *copy = load_symbols(path);
+    bool is_shared = first == copy;
+    symbol_file_free(first);
+    check(is_shared);
+
+    struct section_place names = section_place(original, ".strtab");
+    char *name = memmem(bytes + names.offset, names.size, "alpha", sizeof "alpha");
+    check(name);
+    name[0] = 'A';
+    write_file(path, bytes, size);
+    assert_string_equal(name_at(load_symbols(path), alpha_address()), "Alpha");
+    assert_string_equal(name_at(copy, alpha_address()), "alpha");
+}
+
 struct rewriter {
     int fd;
     const char *bytes;
@@ -302,4 +340,6 @@ RUN_TESTS(TEST(the_innermost_symbol_wins), TEST(a_gap_is_not_given_to_its_neighb
           TEST(links_stay_inside_the_root_and_only_regular_files_open),
           TEST(plt_stubs_are_named_after_their_targets), TEST(a_damaged_file_is_refused_or_read_safely),
           TEST(a_sparse_file_cannot_claim_endless_sections),
+          TEST(a_huge_string_table_is_cut_to_the_names_in_use),
+          TEST(copies_share_their_names_unless_one_differs),
           TEST(a_file_that_shrinks_gives_the_right_name_or_none))
