@@ -63,7 +63,7 @@ static bool read_description(const struct selection *selection, struct profile *
     SCOPED_MEMORY char *target = copy_string(take_string(&rows));
     SCOPED_MEMORY char *where =
         hosts == 1 ? copy_string(profile_string(sum, sum->host)) : format_string("%" PRIu64 " hosts", hosts);
-    SCOPED_MEMORY char *described = format_string("%s on %s", target, where);
+    SCOPED_MEMORY char *described = format_string("%s%s%s", target, *target ? " on " : "", where);
     sum->target = profile_add_string(sum, described);
     sum->architecture = profile_add_string(sum, take_string(&rows));
     sum->slice_ns = take_total(&rows);
