@@ -5,23 +5,26 @@ source bench/common.sh
 seconds=${SOAK_SECONDS:-600}
 mkdir "$scratch/programs"
 strip -g -o "$scratch/split" "$build/tests/workloads/split"
+for ((i = 0; i < 2000; i += 100)); do
+    mapfile -t programs < <(seq -f "$scratch/programs/%g" "$i" $((i + 99)))
+    tee "${programs[@]}" <"$scratch/split" >/dev/null
+done
 for ((i = 0; i < 2000; i++)); do
-    { cat "$scratch/split" && echo "$i"; } >"$scratch/programs/$i"
+    echo "$i" >>"$scratch/programs/$i"
 done
 chmod +x "$scratch"/programs/*
 
-# Once a second: the agent's resident KiB and its descriptors.
+# Once a second: the agent's own resident KiB, as its maps cannot grow, and its descriptors.
 cat >"$scratch/load" <<'LOAD'
 #!/bin/bash
-for ((second = 0; second < $1; second++)); do
-    sleep 1 &
-    for ((i = second * 167; i < (second + 1) * 167; i++)); do
-        "$2/programs/$((i % 2000))" 3
+for ((second = 1, i = 0; second <= $1; second++)); do
+    while ((SECONDS < second)); do
+        if ((i < second * 167)); then "$2/programs/$((i++ % 2000))" 2; else sleep 0.05; fi
     done
-    wait
     descriptors=(/proc/"$PPID"/fd/*)
-    echo "$(awk '/VmRSS/ { print $2 }' "/proc/$PPID/status") ${#descriptors[@]}" >>"$2/readings"
+    echo "$(awk '/RssAnon/ { print $2 }' "/proc/$PPID/status") ${#descriptors[@]}" >>"$2/readings"
 done
+echo "processes $i" >"$2/outer"
 LOAD
 chmod +x "$scratch/load"
 quietly ktally agent --dir "$scratch/windows" --interval "$((seconds * 100))ms" -- "$scratch/load" "$seconds" "$scratch"
@@ -31,9 +34,9 @@ peak() {
     awk -v column="$1" -v from=$((seconds * $2 / 10)) -v to=$((seconds * $3 / 10)) \
         'NR > from && NR <= to && $column > most { most = $column } END { print most }' "$scratch/readings"
 }
-show "peak RSS, last 30% against 20% to 50%" "$(peak 1 7 10)" KiB "$(peak 1 2 5)" '<= 1.1'
+show "peak heap, last 30% against 20% to 50%" "$(peak 1 7 10)" KiB "$(peak 1 2 5)" '<= 1.1'
 show "peak descriptors, likewise" "$(peak 2 7 10)" '' "$(peak 2 2 5)" '<= 1.1'
 ktally report "$scratch/windows" --by module --format json >"$scratch/report"
-show "processes" $((seconds * 167)) ''
+show "processes, against 167 a second" "$(reading processes)" '' $((seconds * 167)) '>= 0.99'
 show "samples lost" "$(jq '[.events[0].lost[]] | add // 0' "$scratch/report")" '' '' '<= 0'
 show "changes of frequency by the budget" "$(grep -c 'the frequency' "$scratch/log" || true)" ''
