@@ -14,6 +14,9 @@
 #define PF_IO_WORKER 0x10
 #define PF_KTHREAD 0x200000
 #define MNT_NS_INTERNAL ((__u64)-22)
+#define S_IFMT 0170000
+#define S_IFREG 0100000
+#define HUGETLBFS_MAGIC 0x958458f6
 #define OVERLAYFS_SUPER_MAGIC 0x794c7630
 
 // From the address of a member to the kernel object that holds it.
@@ -25,6 +28,7 @@
 struct pid_namespace;
 struct mnt_namespace;
 struct seq_file;
+struct vm_operations_struct;
 
 struct upid {
     int nr;
@@ -102,7 +106,21 @@ struct task_struct {
     struct css_set *cgroups;
 };
 
+struct gendisk {
+    __u64 diskseq;
+};
+
+struct block_device {
+    struct gendisk *bd_disk;
+};
+
+struct backing_dev_info {
+    __u64 id;
+};
+
 struct super_block {
+    struct block_device *s_bdev;
+    struct backing_dev_info *s_bdi;
     __u32 s_dev;
     unsigned long s_magic;
 };
@@ -139,6 +157,8 @@ struct timespec64 {
 };
 
 struct inode {
+    unsigned short i_mode;
+    unsigned int i_nlink;
     struct super_block *i_sb;
     unsigned long i_ino;
     __s64 i_size;
@@ -164,6 +184,7 @@ struct vm_area_struct {
     struct mm_struct *vm_mm;
     unsigned long vm_flags, vm_pgoff;
     struct file *vm_file;
+    const struct vm_operations_struct *vm_ops;
 };
 
 union perf_sample_weight {

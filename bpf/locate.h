@@ -28,10 +28,12 @@ static __always_inline void enter_address_space(struct lane *lane, struct task_s
     lane->space = hash_word(hash_word(owner, lane->epoch), task->self_exec_id << 32 | changes);
 }
 
-static __always_inline void identify_anonymous(struct mm_struct *mm, __u64 start,
+static __always_inline void identify_anonymous(struct vm_area_struct *vma, __u64 start,
                                                union source_identity *identity)
 {
-    bool is_vdso = start == (__u64)BPF_CORE_READ(mm, context.vdso);
+    // The kernel keeps the vDSO's address after something else has been mapped there.
+    bool is_vdso = start == (__u64)BPF_CORE_READ(vma, vm_mm, context.vdso) && BPF_CORE_READ(vma, vm_ops) &&
+                   !BPF_CORE_READ(vma, vm_file);
     if (is_vdso && start >> 32) {
         identity->kind = SOURCE_VDSO;
         return;
@@ -70,12 +72,11 @@ __noinline int look_up_mapping(struct lane *lane, __u64 address)
     lane->identity = (union source_identity){0};
     __u64 position;
     struct file *file = BPF_CORE_READ(vma, vm_file);
-    // Loaders map programs privately. Shared code is a JIT's second view of its memory.
-    if (file && !(flags & VM_MAYSHARE)) {
+    if (maps_program(file, flags)) {
         identify_file(file, &lane->identity);
         position = BPF_CORE_READ(vma, vm_pgoff) << settings.page_shift;
     } else {
-        identify_anonymous(mm, start, &lane->identity);
+        identify_anonymous(vma, start, &lane->identity);
         position = lane->identity.kind == SOURCE_JIT ? start : 0;
     }
     // A mapping that spans two regions has no one source.

@@ -41,12 +41,20 @@ int name_kernel_address(void *context __attribute__((unused)))
     return 0;
 }
 
-__u64 modules_unloaded;
+// Other code may take over a module's addresses before user space has named them: all of them when it is
+// unloaded, and those of its start-up code just after it is loaded.
+__u64 module_changes;
 
-// Another module may take its addresses over before user space has named them.
+SEC("?raw_tp/module_load")
+int count_module_load(void *context __attribute__((unused)))
+{
+    __sync_fetch_and_add(&module_changes, 1);
+    return 0;
+}
+
 SEC("?raw_tp/module_free")
 int count_module_unload(void *context __attribute__((unused)))
 {
-    __sync_fetch_and_add(&modules_unloaded, 1);
+    __sync_fetch_and_add(&module_changes, 1);
     return 0;
 }

@@ -39,14 +39,23 @@ static __always_inline bool is_target(struct task_struct *task)
            (filter.has_threads && target_marks(task->pid) & TARGET_THREAD);
 }
 
+// The process that ktally has forked. It may have other children, from before its own exec.
+__u32 command_pid;
+
 // This runs before the child does. Every new task gets its marks here, so a reused id keeps none.
 SEC("?raw_tp/sched_process_fork")
 int follow_fork(struct bpf_raw_tracepoint_args *context)
 {
     struct task_struct *child = (void *)context->args[1];
     __u32 id = BPF_CORE_READ(child, pid);
-    bool inherits = filter.follows_children && id == (__u32)BPF_CORE_READ(child, tgid);
-    set_target_marks(id, inherits ? target_marks(bpf_get_current_task_btf()->tgid) & TARGET_PROCESS : 0);
+    __u32 parent_pid = bpf_get_current_task_btf()->tgid;
+    bool is_process = id == (__u32)BPF_CORE_READ(child, tgid);
+    if (is_process && parent_pid == own_global_pid)
+        command_pid = id;
+    else if (id == command_pid)
+        command_pid = 0;
+    bool inherits = filter.follows_children && is_process;
+    set_target_marks(id, inherits ? target_marks(parent_pid) & TARGET_PROCESS : 0);
     return 0;
 }
 
@@ -57,7 +66,7 @@ int follow_exec(struct bpf_raw_tracepoint_args *context)
     // A thread that execs takes over its leader's id.
     __u64 marks =
         (target_marks(task->tgid) & TARGET_PROCESS) | (target_marks(context->args[1]) & TARGET_THREAD);
-    if (filter.has_command && (__u32)task->real_parent->tgid == own_global_pid)
+    if (filter.has_command && (__u32)task->tgid == command_pid)
         marks |= TARGET_PROCESS;
     set_target_marks(task->tgid, marks);
     return 0;

@@ -64,10 +64,25 @@ static __always_inline void identify_file(struct file *file, union source_identi
 {
     struct inode *inode = BPF_CORE_READ(file, f_inode);
     identity->kind = SOURCE_FILE;
-    identity->file.device = BPF_CORE_READ(inode, i_sb, s_dev);
-    identity->file.generation = BPF_CORE_READ(inode, i_generation);
+    struct super_block *system = BPF_CORE_READ(inode, i_sb);
+    identity->file.device = BPF_CORE_READ(system, s_dev);
+    // Two images on one loop or FUSE device can agree in all else, as squashfs has no generations.
+    __u64 medium = hash_word(hash_word(0, BPF_CORE_READ(system, s_bdev, bd_disk, diskseq)),
+                             BPF_CORE_READ(system, s_bdi, id));
+    identity->file.generation = BPF_CORE_READ(inode, i_generation) ^ (__u32)medium;
     identity->file.inode = BPF_CORE_READ(inode, i_ino);
     identity->file.size = BPF_CORE_READ(inode, i_size);
     identity->file.modified_ns = INODE_TIME(inode, mtime);
     identity->file.changed_ns = INODE_TIME(inode, ctime);
+}
+
+// Loaders map programs privately, from regular files. Shared code is a JIT's second view of its memory,
+// and /dev/zero and huge pages are anonymous memory that has a file only in name.
+static __always_inline bool maps_program(struct file *file, __u64 flags)
+{
+    if (!file || flags & VM_MAYSHARE)
+        return false;
+    struct inode *inode = BPF_CORE_READ(file, f_inode);
+    return (BPF_CORE_READ(inode, i_mode) & S_IFMT) == S_IFREG &&
+           (BPF_CORE_READ(inode, i_nlink) || BPF_CORE_READ(inode, i_sb, s_magic) != HUGETLBFS_MAGIC);
 }

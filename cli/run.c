@@ -11,6 +11,7 @@
 #include "loader/object.h"
 
 #define TARGET_CHECK_INTERVAL_NS (50 * NS_PER_MS)
+#define SIGNAL_ECHO_NS (100 * NS_PER_MS)
 #define TIME_TO_EXIT_NS (2 * NS_PER_SECOND)
 
 enum {
@@ -77,7 +78,8 @@ static bool wait_for_signals(struct run *run, uint64_t wait_ns, int wake_fd)
     for (struct signalfd_siginfo info; read(run->signal_fd, &info, sizeof info) == sizeof info;) {
         if (info.ssi_signo == SIGCHLD)
             continue;
-        run->has_ended = run->was_interrupted = true;
+        run->has_ended = true;
+        run->interrupted_ns = run->interrupted_ns ?: clock_ns(CLOCK_MONOTONIC);
         // The terminal sends its signals to the command too.
         run->signal_for_command = info.ssi_code == SI_KERNEL ? 0 : (int)info.ssi_signo;
     }
@@ -103,7 +105,7 @@ bool run_wait(struct run *run, uint64_t until_ns, int wake_fd)
 
 int run_end(struct run *run)
 {
-    bool is_cut_short = run->command && !run->was_interrupted;
+    bool is_cut_short = run->command && !run->interrupted_ns;
     if (run->command && run->signal_for_command)
         kill(run->command, run->signal_for_command);
     uint64_t give_up_ns = clock_ns(CLOCK_MONOTONIC) + TIME_TO_EXIT_NS;
@@ -113,6 +115,11 @@ int run_end(struct run *run)
         warning("the command is still running, as process %d", run->command);
     run->command = 0;
 
+    // One Ctrl-C often arrives twice, through timeout, sudo or make and through the process group.
+    for (uint64_t now_ns, settled_ns = run->interrupted_ns + SIGNAL_ECHO_NS;
+         (now_ns = clock_ns(CLOCK_MONOTONIC)) < settled_ns;)
+        wait_for_signals(run, settled_ns - now_ns, -1);
+    wait_for_signals(run, 0, -1);
     // From here a signal ends ktally, as it would any program that is slow to print.
     sigprocmask(SIG_SETMASK, &run->original_mask, NULL);
     return is_cut_short && run->exit_status == SIGNALLED_STATUS + SIGTERM ? EXIT_SUCCESS : run->exit_status;

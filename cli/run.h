@@ -17,8 +17,8 @@ struct run {
     int exit_status;
     uint64_t began_ns; // on the monotonic clock
     bool has_ended;
-    int signal_for_command; // to pass on at the end, or 0
-    bool was_interrupted;
+    int signal_for_command;  // to pass on at the end, or 0
+    uint64_t interrupted_ns; // 0 if no signal has come
 };
 
 #define SCOPED_RUN SCOPED(run_close)

@@ -184,7 +184,7 @@ static bool top(struct top_options *options, int *exit_status)
     screen_close();
     free(controls.message);
     sampler_stop(sampler);
-    bool was_stopped = controls.has_quit || run.was_interrupted;
+    bool was_stopped = controls.has_quit || run.interrupted_ns;
     *exit_status = run_end(&run);
     return ok && (was_stopped || print_last_window(options, &window, sampler, view));
 }

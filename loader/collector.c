@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "loader/counters.h"
+#include "loader/kernel_clock.h"
 #include "loader/late_stack.h"
 #include "loader/object.h"
 #include "loader/skeleton.h"
@@ -150,7 +151,9 @@ static void drain(struct collector *collector)
     kernel_names_begin_drain(collector->kernel_names);
     drain_swap(&collector->drain);
     read_rings(collector);
+    snapshot_begin_tables(collector->snapshot);
     drain_read(&collector->drain, &(struct drain_reader){collector, read_table_row, read_table_counters});
+    snapshot_end_tables(collector->snapshot);
     counters_report(collector->counters, collector->snapshot->totals);
     if (registry_sweep(collector->registry))
         drain_empty_caches(&collector->drain);
@@ -163,12 +166,15 @@ static void *collect(void *argument)
     struct collector *collector = argument;
     struct pollfd waits[] = {{.fd = collector->stop_fd, .events = POLLIN},
                              {.fd = ring_buffer__epoll_fd(collector->notices), .events = POLLIN},
-                             {.fd = ring_buffer__epoll_fd(collector->spill), .events = POLLIN}};
-    uint64_t next_drain_ns = clock_ns(CLOCK_MONOTONIC) + DRAIN_INTERVAL_NS;
+                             {.fd = ring_buffer__epoll_fd(collector->spill), .events = POLLIN},
+                             {.fd = counters_sideband_fd(collector->counters), .events = POLLIN}};
+    uint64_t next_drain_ns = kernel_clock_ns() + DRAIN_INTERVAL_NS;
     while (!waits[0].revents) {
         pthread_mutex_lock(&collector->lock);
         read_rings(collector);
-        uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+        if (waits[3].revents)
+            read_sideband(collector);
+        uint64_t now_ns = kernel_clock_ns();
         if (collector->drain_is_wanted || now_ns >= next_drain_ns)
             drain(collector);
         if (now_ns >= next_drain_ns) {
@@ -222,6 +228,7 @@ void collector_free(struct collector *collector)
     if (!collector)
         return;
     collector_stop(collector);
+    registry_stop(collector->registry);
     worker_free(collector->worker);
     unwind_store_free(collector->unwind_store);
     snapshot_free(collector->snapshot);
@@ -247,7 +254,7 @@ static void set_running(struct collector *collector, bool running)
 static void begin_snapshot(struct collector *collector, uint64_t now_ns)
 {
     // Follows a clock that is set, but keeps slices from drifting apart by the error of reading two clocks.
-    uint64_t offset_ns = clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_MONOTONIC);
+    uint64_t offset_ns = clock_ns(CLOCK_REALTIME) - kernel_clock_ns();
     if (llabs((long long)(offset_ns - collector->realtime_offset_ns)) > (long long)(100 * NS_PER_MS))
         collector->realtime_offset_ns = offset_ns;
     collector->snapshot_began_ns = now_ns;
@@ -258,7 +265,7 @@ static void begin_snapshot(struct collector *collector, uint64_t now_ns)
 
 bool collector_start(struct collector *collector)
 {
-    collector->bpf->bss->first_slice_ns = clock_ns(CLOCK_MONOTONIC);
+    collector->bpf->bss->first_slice_ns = kernel_clock_ns();
     begin_snapshot(collector, collector->bpf->bss->first_slice_ns);
     set_running(collector, true);
     collector->is_running =
@@ -274,7 +281,7 @@ void collector_stop(struct collector *collector)
     pthread_mutex_lock(&collector->lock);
     counters_disable(collector->counters);
     set_running(collector, false);
-    collector->stopped_ns = clock_ns(CLOCK_MONOTONIC);
+    collector->stopped_ns = kernel_clock_ns();
     pthread_mutex_unlock(&collector->lock);
     eventfd_write(collector->stop_fd, 1);
     pthread_join(collector->thread, NULL);
@@ -283,7 +290,7 @@ void collector_stop(struct collector *collector)
 struct snapshot *collector_take_snapshot(struct collector *collector)
 {
     pthread_mutex_lock(&collector->lock);
-    uint64_t now_ns = collector->stopped_ns ?: clock_ns(CLOCK_MONOTONIC);
+    uint64_t now_ns = collector->stopped_ns ?: kernel_clock_ns();
     drain(collector);
     struct snapshot *snapshot = collector->snapshot;
     snapshot->profile->duration_ns = now_ns - collector->snapshot_began_ns;

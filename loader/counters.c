@@ -1,5 +1,6 @@
 #include "loader/counters.h"
 
+#include <sys/epoll.h>
 #include <sys/ioctl.h>
 
 #include "base/error.h"
@@ -23,6 +24,7 @@ struct counters {
     struct cpu_counters *cpus;
     counter_list task_counters;
     ARRAY(int) probe_fds;
+    int sidebands_fd; // an epoll set
     bool enabled;
 };
 
@@ -74,7 +76,9 @@ static bool open_cpu(struct counters *counters, unsigned number)
     const number_list *wanted = &plan->options->targets.cpus;
     struct cpu_counters *cpu = &counters->cpus[number];
     cpu->is_open = true;
-    sideband_open(&cpu->sideband, number, plan->settings.code_detail != CODE_NONE);
+    if (sideband_open(&cpu->sideband, number, plan->settings.code_detail != CODE_NONE))
+        epoll_ctl(counters->sidebands_fd, EPOLL_CTL_ADD, cpu->sideband.fd,
+                  &(struct epoll_event){.events = EPOLLIN});
     if (plan->options->per_task || (wanted->count && !number_list_has(wanted, number)))
         return true;
     for (unsigned event = 0; event < plan->event_count; event++) {
@@ -146,7 +150,8 @@ struct counters *counters_open(const struct plan *plan, const int *program_fds, 
     counters->kernel_names = kernel_names;
     counters->cpus = allocate(plan->cpu_limit, sizeof *counters->cpus);
     memcpy(counters->program_fds, program_fds, plan->event_count * sizeof *program_fds);
-    if (open_all(counters, threads))
+    counters->sidebands_fd = epoll_create1(EPOLL_CLOEXEC);
+    if ((counters->sidebands_fd >= 0 || object_fail("open the events")) && open_all(counters, threads))
         return counters;
     counters_free(counters);
     return NULL;
@@ -162,6 +167,7 @@ void counters_free(struct counters *counters)
     array_each (fd, &counters->probe_fds)
         close(*fd);
     array_free(&counters->probe_fds);
+    cleanup_fd(&counters->sidebands_fd);
     free(counters->cpus);
     free(counters);
 }
@@ -210,6 +216,11 @@ static void read_record(void *argument, const struct perf_event_header *record)
         note_throttle(context->cpu, record);
     else if (record->type == PERF_RECORD_KSYMBOL)
         kernel_names_note_change(context->kernel_names, record);
+}
+
+int counters_sideband_fd(const struct counters *counters)
+{
+    return counters->sidebands_fd;
 }
 
 void counters_read_sideband(struct counters *counters)

@@ -21,6 +21,9 @@ void counters_note_seen(struct counters *counters, unsigned cpu, unsigned event,
                         uint64_t periods);
 void counters_report(struct counters *counters, struct counter_totals *totals);
 
+// Readable when a ring is filling up, as it does while an event is being throttled.
+int counters_sideband_fd(const struct counters *counters);
+
 // Passes on what the kernel has said about its code since the last call.
 void counters_read_sideband(struct counters *counters);
 

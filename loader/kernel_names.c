@@ -19,7 +19,7 @@ struct unloaded_code {
 struct changes {
     ARRAY(struct unloaded_code) unloaded;
     bool some_unknown;
-    uint64_t modules_unloaded_before;
+    uint64_t module_changes_before;
 };
 
 struct kernel_names {
@@ -70,9 +70,9 @@ void kernel_names_note_unknown_changes(struct kernel_names *names)
     names->since_swap_in.some_unknown = names->since_swap_out.some_unknown = true;
 }
 
-static uint64_t modules_unloaded(const struct kernel_names *names)
+static uint64_t module_changes(const struct kernel_names *names)
 {
-    return __atomic_load_n(&names->bpf->bss->modules_unloaded, __ATOMIC_SEQ_CST);
+    return __atomic_load_n(&names->bpf->bss->module_changes, __ATOMIC_SEQ_CST);
 }
 
 void kernel_names_begin_drain(struct kernel_names *names)
@@ -80,8 +80,8 @@ void kernel_names_begin_drain(struct kernel_names *names)
     names->catch_up(names->context);
     array_free(&names->since_swap_in.unloaded);
     names->since_swap_in = names->since_swap_out;
-    names->since_swap_out = (struct changes){.modules_unloaded_before = modules_unloaded(names)};
-    if (names->since_swap_in.modules_unloaded_before != modules_unloaded(names)) {
+    names->since_swap_out = (struct changes){.module_changes_before = module_changes(names)};
+    if (names->since_swap_in.module_changes_before != module_changes(names)) {
         interner_free(&names->modules);
         array_free(&names->module_bases);
     }
@@ -133,7 +133,7 @@ static bool may_have_changed(struct kernel_names *names, uint64_t address, bool 
     array_each (code, &changes->unloaded)
         if (address - code->start < code->size)
             return true;
-    return in_module ? changes->modules_unloaded_before != modules_unloaded(names) : changes->some_unknown;
+    return changes->module_changes_before != module_changes(names) || (!in_module && changes->some_unknown);
 }
 
 static uint64_t module_base(struct kernel_names *names, const char *module)

@@ -103,8 +103,8 @@ static void name_source(const struct snapshot *snapshot, const uint32_t *ids, si
                         uint32_t *locations)
 {
     struct source *source = site_at(snapshot, ids[0])->source;
-    pthread_mutex_lock(&source->lock);
-    source_refresh_jit_map(source);
+    source_lock(source);
+    source_begin_naming(source);
     SCOPED_SOURCE_LINES struct source_lines *lines =
         snapshot->plan->options->with_lines ? open_lines(source) : NULL;
     struct namer namer = {
@@ -116,7 +116,8 @@ static void name_source(const struct snapshot *snapshot, const uint32_t *ids, si
     };
     for (size_t i = 0; i < count; i++)
         locations[ids[i]] = add_location(&namer, site_at(snapshot, ids[i])->position);
-    pthread_mutex_unlock(&source->lock);
+    source_end_naming(source);
+    source_unlock(source);
 }
 
 static int compare_sites(const void *left, const void *right, void *snapshot)

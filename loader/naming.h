@@ -3,5 +3,5 @@
 
 #include "loader/snapshot.h"
 
-// Returns the location of each site, for the caller to free. The sources must have been loaded.
+// Returns the location of each site, for the caller to free.
 uint32_t *name_sites(const struct snapshot *snapshot);

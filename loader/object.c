@@ -42,6 +42,14 @@ bool object_prepare(bool verbose)
     return true;
 }
 
+// For a type that the kernel lacks, libbpf goes on to the modules, which takes CAP_SYS_ADMIN. Naming the
+// kernel's BTF keeps it from that, at the price of reading it twice.
+const struct bpf_object_open_opts *object_open_options(void)
+{
+    static const struct bpf_object_open_opts options = {.sz = sizeof options, .btf_custom_path = BTF_PATH};
+    return has_capability(CAP_SYS_ADMIN) ? NULL : &options;
+}
+
 void object_restore_limits(void)
 {
     if (original_descriptor_limit.rlim_max)
@@ -67,6 +75,15 @@ bool object_fail(const char *action)
     }
 }
 
+// When its probe for shared memory fails, libbpf loads the object all the same, and unmaps its variables.
+static bool has_variables(const struct bpf_object_skeleton *skeleton)
+{
+    for (int i = 0; i < skeleton->map_cnt; i++)
+        if (skeleton->maps[i].mmaped && !*skeleton->maps[i].mmaped)
+            return false;
+    return true;
+}
+
 bool object_load(struct bpf_object_skeleton *skeleton)
 {
     // libbpf turns a failure to open the kernel's BTF, or to probe a feature, into other errors.
@@ -77,7 +94,10 @@ bool object_load(struct bpf_object_skeleton *skeleton)
     if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < DESCRIPTORS_FOR_LOADING)
         errno = EMFILE;
     else if (bpf_object__load_skeleton(skeleton) == 0)
-        return true;
+        return has_variables(skeleton) ||
+               fail("cannot share memory with the BPF programs; free some memory, and try again");
+    if (errno == ESRCH)
+        return fail("cannot read the kernel's BTF in " BTF_PATH "; free some memory, or see why with -v");
     return object_fail("load the BPF programs");
 }
 

@@ -19,6 +19,9 @@ typedef ARRAY(struct bpf_link *) link_list;
 // perf events use up. With `verbose`, libbpf's warnings and the verifier's log are printed.
 bool object_prepare(bool verbose);
 
+// For opening a skeleton.
+const struct bpf_object_open_opts *object_open_options(void);
+
 // Undoes the raised limits, in a child that is about to exec.
 void object_restore_limits(void);
 

@@ -1,22 +1,21 @@
 #include "loader/registry.h"
 
-#include <signal.h>
-
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/parse.h"
+#include "loader/opener.h"
 #include "loader/skeleton.h"
-#include "loader/source_open.h"
 #include "maps/shared.h"
 
 enum {
     MOST_ATTEMPTS_TO_OPEN = 8,
+    MOST_UNOPENED = 1024,
     CROWDED_SLOTS = SOURCE_SLOTS / 4
 };
 #define UNUSED_FOR_NS (10 * NS_PER_SECOND)
 
 struct registry {
-    struct sampler_bpf *bpf;
+    struct opener *opener;
     struct worker *worker;
     bool keeps_files;
     void (*read_notices)(void *context);
@@ -25,8 +24,9 @@ struct registry {
     struct source *sources[SOURCE_SLOTS];
     number_list live;
     size_t kept_by_sweep;
-    number_list withdrawn; // BPF no longer finds them, but rows not yet read may name them
-    uint64_t now_ns;       // as of the last sweep
+    number_list withdrawn;           // BPF no longer finds them, but rows not yet read may name them
+    ARRAY(struct source *) unopened; // without a slot, but a later notice may still name their samples
+    uint64_t now_ns;                 // as of the last sweep
 };
 
 static struct source_table *table(const struct registry *registry)
@@ -38,7 +38,7 @@ struct registry *registry_new(struct sampler_bpf *bpf, struct worker *worker, bo
                               void (*read_notices)(void *context), void *context)
 {
     struct registry *registry = allocate(1, sizeof *registry);
-    registry->bpf = bpf;
+
     registry->worker = worker;
     registry->keeps_files = keeps_files;
     registry->read_notices = read_notices;
@@ -49,7 +49,14 @@ struct registry *registry_new(struct sampler_bpf *bpf, struct worker *worker, bo
         return NULL;
     }
     table(registry)->tags[0] = TAG_RESERVED;
+    registry->opener = opener_new(bpf, worker);
     return registry;
+}
+
+void registry_stop(struct registry *registry)
+{
+    if (registry)
+        opener_close(TAKE(registry->opener));
 }
 
 void registry_free(struct registry *registry)
@@ -60,53 +67,30 @@ void registry_free(struct registry *registry)
         source_release(registry->sources[*slot]);
     array_each (slot, &registry->withdrawn)
         source_release(registry->sources[*slot]);
+    array_each (source, &registry->unopened)
+        source_release(*source);
+    array_free(&registry->unopened);
     array_free(&registry->live);
     array_free(&registry->withdrawn);
     shared_array_unmap(&registry->shared);
     free(registry);
 }
 
-static void load_and_keep(void *source)
+static bool is_same(const struct source *source, const union source_identity *identity)
 {
-    source_load(source, true);
-    source_release(source);
-}
-
-static void load_and_close(void *source)
-{
-    source_load(source, false);
-    source_release(source);
-}
-
-static void refresh_jit_map(void *argument)
-{
-    struct source *source = argument;
-    pthread_mutex_lock(&source->lock);
-    source_refresh_jit_map(source);
-    pthread_mutex_unlock(&source->lock);
-    source_release(source);
-}
-
-static void finish_jit_map(void *argument)
-{
-    struct source *source = argument;
-    pthread_mutex_lock(&source->lock);
-    source_refresh_jit_map(source);
-    source->jit_map_is_final = true;
-    cleanup_fd(&source->root_fd);
-    pthread_mutex_unlock(&source->lock);
-    source_release(source);
+    return source && memcmp(source->identity.words, identity->words, sizeof identity->words) == 0;
 }
 
 // Equal identities hash alike, so an earlier slot for the same source is close by.
 static struct source *find_twin(const struct registry *registry, uint32_t slot)
 {
     const union source_identity *identity = &table(registry)->slots[slot].identity;
-    for (uint32_t near = slot - SOURCE_WAYS; near != slot + SOURCE_WAYS; near++) {
-        struct source *source = registry->sources[near % SOURCE_SLOTS];
-        if (source && memcmp(source->identity.words, identity->words, sizeof identity->words) == 0)
-            return source;
-    }
+    for (uint32_t near = slot - SOURCE_WAYS; near != slot + SOURCE_WAYS; near++)
+        if (is_same(registry->sources[near % SOURCE_SLOTS], identity))
+            return registry->sources[near % SOURCE_SLOTS];
+    array_each (source, &registry->unopened)
+        if (is_same(*source, identity))
+            return *source;
     return NULL;
 }
 
@@ -127,26 +111,19 @@ void registry_add(struct registry *registry, const struct notice *notice)
 {
     struct source *source = find_twin(registry, notice->source);
     source =
-        source ? source_hold(source) : source_new(&table(registry)->slots[notice->source].identity, notice);
+        source ? source_hold(source)
+               : source_new(&table(registry)->slots[notice->source].identity, notice, registry->keeps_files);
     source->last_used_ns = registry->now_ns;
     registry->sources[notice->source] = source;
     array_push(&registry->live, notice->source);
-    if (source->was_opened) {
+    if (source->opening == OPENING_SUCCEEDED)
         registry_publish_unwinding(registry, source);
+    if (source->opening != OPENING_NOT_YET)
         return;
-    }
     source->attempts_to_open++;
-    source->was_opened = source_open(source, notice, registry->bpf);
-    // An earlier attempt may have left it marked as impossible to unwind.
-    if (source->was_opened)
-        source->unwinding = initial_unwinding(source->identity.kind);
-    if (source->identity.kind == SOURCE_JIT) {
+    if (source->identity.kind == SOURCE_JIT)
         stop_reading_superseded_jit_maps(registry, source);
-        worker_submit(registry->worker, refresh_jit_map, source_hold(source));
-    } else if (source->fd >= 0) {
-        worker_submit(registry->worker, registry->keeps_files ? load_and_keep : load_and_close,
-                      source_hold(source));
-    }
+    opener_open(registry->opener, source, notice);
 }
 
 struct source *registry_use(struct registry *registry, uint32_t number)
@@ -172,24 +149,22 @@ bool registry_wants_sweep(const struct registry *registry)
     return registry->live.count > registry->kept_by_sweep + CROWDED_SLOTS / 2;
 }
 
-static bool has_exited(const struct source *source)
-{
-    return kill((pid_t)source->pid, 0) != 0 && errno == ESRCH;
-}
-
 static bool should_withdraw(struct registry *registry, struct source *source)
 {
     bool just_used = source->last_used_ns == registry->now_ns;
-    if (source->identity.kind == SOURCE_JIT && source->was_opened && !source->jit_map_is_final) {
-        bool exited = has_exited(source);
-        if (exited || just_used)
-            worker_submit(registry->worker, exited ? finish_jit_map : refresh_jit_map, source_hold(source));
+    if (source->identity.kind == SOURCE_JIT && source->opening == OPENING_SUCCEEDED) {
+        bool exited = source_has_exited(source);
+        if ((exited || just_used) && !source->jit_map_is_final)
+            worker_submit(registry->worker, source_read_job, source_hold(source));
         if (exited)
             return true;
     }
     // The next sample brings a new notice, perhaps from a process that lives long enough.
-    if (!source->was_opened && source->attempts_to_open < MOST_ATTEMPTS_TO_OPEN)
+    if (source->opening == OPENING_NOT_YET && source->attempts_to_open < MOST_ATTEMPTS_TO_OPEN) {
+        if (source->attempts_to_open == 1 && registry->unopened.count < MOST_UNOPENED)
+            array_push(&registry->unopened, source_hold(source));
         return true;
+    }
     if (registry->live.count > CROWDED_SLOTS && !just_used)
         return true;
     // While a snapshot holds the source, reading it again would only double the memory.
@@ -197,8 +172,21 @@ static bool should_withdraw(struct registry *registry, struct source *source)
     return source->references == own_references && registry->now_ns - source->last_used_ns > UNUSED_FOR_NS;
 }
 
+static void prune_unopened(struct registry *registry)
+{
+    size_t kept = 0;
+    array_each (source, &registry->unopened) {
+        if ((*source)->references == 1 || (*source)->opening == OPENING_SUCCEEDED)
+            source_release(*source);
+        else
+            registry->unopened.items[kept++] = *source;
+    }
+    registry->unopened.count = kept;
+}
+
 bool registry_sweep(struct registry *registry)
 {
+    prune_unopened(registry);
     __u32 *tags = table(registry)->tags;
     array_each (slot, &registry->withdrawn) {
         source_release(TAKE(registry->sources[*slot]));

@@ -12,6 +12,8 @@ struct sampler_bpf;
 // overtake its notice, so the registry calls `read_notices` when it meets a number that it lacks.
 struct registry *registry_new(struct sampler_bpf *bpf, struct worker *worker, bool keeps_files,
                               void (*read_notices)(void *context), void *context);
+// Call this, then free the worker, then the registry.
+void registry_stop(struct registry *registry);
 void registry_free(struct registry *registry);
 
 void registry_add(struct registry *registry, const struct notice *notice);

@@ -40,7 +40,7 @@ static void size_maps(struct sampler_bpf *bpf, const struct plan *plan)
 static bool load(struct sampler *sampler)
 {
     const struct plan *plan = &sampler->plan;
-    struct sampler_bpf *bpf = sampler->bpf = sampler_bpf__open();
+    struct sampler_bpf *bpf = sampler->bpf = sampler_bpf__open_opts(object_open_options());
     if (!bpf)
         return object_fail("open the BPF programs");
     bpf->rodata->settings = plan->settings;
@@ -48,9 +48,9 @@ static bool load(struct sampler *sampler)
     task_filter_configure(&plan->options->targets, bpf->obj, &bpf->rodata->filter);
     for (unsigned event = 0; event < plan->event_count; event++)
         bpf_program__set_autoload(event_program(sampler, event), true);
-    bool has_modules = access("/proc/modules", F_OK) == 0;
-    bpf_program__set_autoload(bpf->progs.count_module_unload,
-                              has_modules && plan->settings.code_detail != CODE_NONE);
+    bool watches_modules = plan->settings.code_detail != CODE_NONE && access("/proc/modules", F_OK) == 0;
+    bpf_program__set_autoload(bpf->progs.count_module_load, watches_modules);
+    bpf_program__set_autoload(bpf->progs.count_module_unload, watches_modules);
     return object_load(bpf->skeleton);
 }
 
@@ -62,7 +62,8 @@ static bool attach(struct sampler *sampler)
     if (!task_filter_attach(&plan->options->targets, bpf->obj, &sampler->links, &threads))
         return false;
     if (bpf_program__autoload(bpf->progs.count_module_unload) &&
-        !object_attach(bpf->progs.count_module_unload, &sampler->links))
+        !(object_attach(bpf->progs.count_module_load, &sampler->links) &&
+          object_attach(bpf->progs.count_module_unload, &sampler->links)))
         return false;
     int program_fds[MAX_EVENTS] = {0};
     for (unsigned event = 0; event < plan->event_count; event++)

@@ -23,6 +23,8 @@ bool sideband_open(struct sideband *sideband, unsigned cpu, bool reports_kernel_
         .type = PERF_TYPE_SOFTWARE,
         .config = PERF_COUNT_SW_DUMMY,
         .ksymbol = reports_kernel_code,
+        .watermark = 1,
+        .wakeup_watermark = getpagesize(),
     };
     SCOPED_FD int fd = (int)syscall(SYS_perf_event_open, &attr, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
     void *page = fd < 0 ? MAP_FAILED : mmap(NULL, mapped_size(), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);

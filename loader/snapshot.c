@@ -19,6 +19,12 @@ struct snapshot *snapshot_new(const struct plan *plan, uint64_t first_slice_ns)
     return snapshot;
 }
 
+static void empty_cache(struct address_cache *cache)
+{
+    interner_free(&cache->addresses);
+    array_free(&cache->locations);
+}
+
 void snapshot_free(struct snapshot *snapshot)
 {
     if (!snapshot)
@@ -29,8 +35,7 @@ void snapshot_free(struct snapshot *snapshot)
     interner_free(&snapshot->sites);
     interner_free(&snapshot->keys);
     array_free(&snapshot->values);
-    interner_free(&snapshot->kernel_addresses);
-    array_free(&snapshot->kernel_locations);
+    empty_cache(&snapshot->lasting_code);
     free(snapshot);
 }
 
@@ -43,16 +48,38 @@ uint32_t snapshot_add_site(struct snapshot *snapshot, struct code_site site)
     return id;
 }
 
-static uint32_t kernel_location(struct snapshot *snapshot, struct kernel_names *names, uint64_t address)
+void snapshot_begin_tables(struct snapshot *snapshot)
+{
+    snapshot->is_reading_tables = true;
+}
+
+void snapshot_end_tables(struct snapshot *snapshot)
+{
+    snapshot->is_reading_tables = false;
+    empty_cache(&snapshot->loaded_code);
+}
+
+static bool find_cached(const struct address_cache *cache, uint64_t address, uint32_t *location)
 {
     uint32_t id;
-    if (interner_find(&snapshot->kernel_addresses, &address, sizeof address, &id))
-        return snapshot->kernel_locations.items[id];
+    if (!interner_find(&cache->addresses, &address, sizeof address, &id))
+        return false;
+    *location = cache->locations.items[id];
+    return true;
+}
+
+static uint32_t kernel_location(struct snapshot *snapshot, struct kernel_names *names, uint64_t address)
+{
+    uint32_t location;
+    if (find_cached(&snapshot->lasting_code, address, &location) ||
+        find_cached(&snapshot->loaded_code, address, &location))
+        return location;
     bool is_lasting;
-    uint32_t location = kernel_names_locate(names, snapshot->profile, address, &is_lasting);
-    if (is_lasting) {
-        interner_add(&snapshot->kernel_addresses, &address, sizeof address);
-        array_push(&snapshot->kernel_locations, location);
+    location = kernel_names_locate(names, snapshot->profile, address, &is_lasting);
+    if (is_lasting || snapshot->is_reading_tables) {
+        struct address_cache *cache = is_lasting ? &snapshot->lasting_code : &snapshot->loaded_code;
+        interner_add(&cache->addresses, &address, sizeof address);
+        array_push(&cache->locations, location);
     }
     return location;
 }

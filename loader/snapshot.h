@@ -27,6 +27,11 @@ struct snapshot_row {
     struct snapshot_key key;
 };
 
+struct address_cache {
+    struct interner addresses;
+    number_list locations;
+};
+
 struct snapshot {
     const struct plan *plan;
     uint64_t first_slice_ns; // since the epoch
@@ -34,9 +39,9 @@ struct snapshot {
     struct counter_totals totals[MAX_EVENTS];
 
     struct interner sites, keys;
-    ARRAY(struct value) values; // one for each key and event
-    struct interner kernel_addresses;
-    number_list kernel_locations; // of those addresses
+    ARRAY(struct value) values;                     // one for each key and event
+    struct address_cache lasting_code, loaded_code; // the kernel's own, and that of modules and BPF
+    bool is_reading_tables;
     string_id label_names[KEY_COUNT];
 };
 
@@ -45,6 +50,11 @@ void snapshot_free(struct snapshot *snapshot);
 
 // The snapshot holds on to the site's source.
 uint32_t snapshot_add_site(struct snapshot *snapshot, struct code_site site);
+
+// Bracket the rows of one drain's tables. These are all older than any look-up made for them, so even
+// code that comes and goes need be named only once.
+void snapshot_begin_tables(struct snapshot *snapshot);
+void snapshot_end_tables(struct snapshot *snapshot);
 
 void snapshot_translate_row(struct snapshot *snapshot, struct registry *registry,
                             struct kernel_names *kernel_names, const __u64 *words, struct snapshot_row *row);

@@ -1,5 +1,6 @@
 #include "loader/source.h"
 
+#include <signal.h>
 #include <string.h>
 #include <sys/resource.h>
 
@@ -11,6 +12,12 @@
 enum {
     SPARE_DESCRIPTORS = 64
 };
+
+#define PATIENCE_WITH_OPENING_NS (5 * NS_PER_SECOND)
+
+// Beyond this, a file stays open and is read only while its samples are being named.
+#define MOST_SYMBOL_BYTES ((size_t)256 << 20)
+static atomic_size_t symbol_bytes;
 
 // The notice has the last name first.
 static char *notice_path(const struct notice *notice)
@@ -28,7 +35,7 @@ static char *notice_path(const struct notice *notice)
     return path;
 }
 
-struct source *source_new(const union source_identity *identity, const struct notice *notice)
+struct source *source_new(const union source_identity *identity, const struct notice *notice, bool keeps_file)
 {
     static const char *const names[SOURCE_CGROUP + 1] = {[SOURCE_VDSO] = "[vdso]",
                                                          [SOURCE_VDSO32] = "[vdso32]",
@@ -40,6 +47,7 @@ struct source *source_new(const union source_identity *identity, const struct no
         .identity = *identity,
         .path = names[identity->kind] ? copy_string(names[identity->kind]) : notice_path(notice),
         .pid = notice->pid,
+        .keeps_file = keeps_file,
         .first_slot = notice->source,
         .unwinding = initial_unwinding(identity->kind),
         .lock = PTHREAD_MUTEX_INITIALIZER,
@@ -55,18 +63,43 @@ struct source *source_hold(struct source *source)
     return source;
 }
 
+static void drop_symbols(struct source *source)
+{
+    if (!source->symbols)
+        return;
+    symbol_bytes -= source->symbol_bytes;
+    symbol_file_free(TAKE(source->symbols));
+}
+
 void source_release(struct source *source)
 {
     if (!source || --source->references > 0)
         return;
     cleanup_fd(&source->fd);
     cleanup_fd(&source->root_fd);
-    if (source->symbols)
-        symbol_file_free(source->symbols);
+    drop_symbols(source);
     if (source->jit_map)
         jit_map_free(source->jit_map);
     free(source->path);
     free(source);
+}
+
+bool source_has_exited(const struct source *source)
+{
+    return kill((pid_t)source->pid, 0) != 0 && errno == ESRCH;
+}
+
+void source_lock(struct source *source)
+{
+    while (source->opening == OPENING_UNDER_WAY &&
+           clock_ns(CLOCK_MONOTONIC) < source->opening_began_ns + PATIENCE_WITH_OPENING_NS)
+        nanosleep(&(struct timespec){.tv_nsec = NS_PER_MS / 4}, NULL);
+    pthread_mutex_lock(&source->lock);
+}
+
+void source_unlock(struct source *source)
+{
+    pthread_mutex_unlock(&source->lock);
 }
 
 bool source_is_unchanged(const struct source *source)
@@ -86,21 +119,73 @@ static bool descriptors_are_short(int fd)
     return getrlimit(RLIMIT_NOFILE, &limit) != 0 || (rlim_t)fd + SPARE_DESCRIPTORS > limit.rlim_cur;
 }
 
-void source_load(struct source *source, bool keeps_file)
+static void read_symbols(struct source *source)
 {
-    pthread_mutex_lock(&source->lock);
+    if (source->was_read || source->fd < 0)
+        return;
     source->symbols = symbol_file_load(source->fd, source->path, source->root_fd);
-    if (source->symbols && !source_is_unchanged(source))
-        symbol_file_free(TAKE(source->symbols));
-    if (!keeps_file || descriptors_are_short(source->fd)) {
+    source->symbol_bytes = source->symbols ? symbol_file_footprint(source->symbols) : 0;
+    symbol_bytes += source->symbol_bytes;
+    if (!source_is_unchanged(source))
+        drop_symbols(source);
+}
+
+static void keep_symbols(struct source *source)
+{
+    source->was_read = true;
+    if (!source->keeps_file || descriptors_are_short(source->fd)) {
         cleanup_fd(&source->fd);
         cleanup_fd(&source->root_fd);
     }
-    pthread_mutex_unlock(&source->lock);
 }
 
-void source_refresh_jit_map(struct source *source)
+// Once its process has gone, another with the same id may write the map afresh.
+static void read_jit_map(struct source *source)
 {
-    if (source->jit_map && !source->jit_map_is_final)
+    if (!source->jit_map || source->jit_map_is_final)
+        return;
+    if (!source_has_exited(source)) {
         jit_map_refresh(source->jit_map, source->root_fd);
+        return;
+    }
+    jit_map_finish(source->jit_map, source->root_fd);
+    source->jit_map_is_final = true;
+    cleanup_fd(&source->root_fd);
+}
+
+static void read_early(struct source *source)
+{
+    read_jit_map(source);
+    if (source->fd < 0)
+        return;
+    if (symbol_bytes < MOST_SYMBOL_BYTES) {
+        read_symbols(source);
+        keep_symbols(source);
+    } else if (descriptors_are_short(source->fd)) {
+        keep_symbols(source);
+    }
+}
+
+void source_begin_naming(struct source *source)
+{
+    read_jit_map(source);
+    read_symbols(source);
+}
+
+void source_end_naming(struct source *source)
+{
+    if (source->was_read || source->fd < 0)
+        return;
+    if (symbol_bytes < MOST_SYMBOL_BYTES)
+        keep_symbols(source);
+    else
+        drop_symbols(source);
+}
+
+void source_read_job(void *source)
+{
+    source_lock(source);
+    read_early(source);
+    source_unlock(source);
+    source_release(source);
 }

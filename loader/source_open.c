@@ -2,48 +2,41 @@
 
 #include <elf.h>
 #include <fcntl.h>
+#include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
 #include "base/cleanup.h"
 #include "base/clock.h"
-#include "loader/object.h"
+#include "base/memory.h"
+#include "loader/kernel_clock.h"
 #include "loader/process.h"
-#include "loader/skeleton.h"
 #include "symbols/safe_open.h"
 
-static bool identify(int fd, struct sampler_bpf *bpf, union source_identity *identity)
-{
-    void *page = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE, fd, 0);
-    if (page == MAP_FAILED)
-        return false;
-    // The look-up takes no lock, so it can miss while another of our threads is mapping memory.
-    enum {
-        ATTEMPTS = 4
-    };
-    struct identity_query *query = &bpf->bss->identity_query;
-    *query = (struct identity_query){.address = (uintptr_t)page};
-    for (int attempt = 0; attempt < ATTEMPTS && !query->identity.file.inode; attempt++)
-        object_run(bpf->progs.identify_own_mapping);
-    *identity = query->identity;
-    munmap(page, 1);
-    return true;
-}
+struct opened {
+    int fd, root_fd;
+    struct stat status;
+    struct jit_map *jit_map;
+};
 
 // Takes the candidate if it is the sampled file. Deleting it has moved its change time on; after any other
 // change it may have been rewritten by a tool that restores the modification time.
-static bool accept_file(struct source *source, int candidate, struct sampler_bpf *bpf)
+static bool accept_file(const struct source *source, int candidate, const struct identifier *identifier,
+                        struct opened *opened)
 {
     SCOPED_FD int fd = candidate;
-    union source_identity found;
-    if (fd < 0 || fstat(fd, &source->opened_as) != 0 || !identify(fd, bpf, &found))
+    void *page = fd >= 0 && fstat(fd, &opened->status) == 0 ? mmap(NULL, 1, PROT_NONE, MAP_PRIVATE, fd, 0)
+                                                            : MAP_FAILED;
+    if (page == MAP_FAILED)
         return false;
+    union source_identity found = identifier->identify(identifier->context, page);
+    munmap(page, 1);
     found.region = source->identity.region;
-    if (source->opened_as.st_nlink == 0)
+    if (opened->status.st_nlink == 0)
         found.file.changed_ns = source->identity.file.changed_ns;
     if (memcmp(found.words, source->identity.words, sizeof found.words) != 0)
         return false;
-    source->fd = take_fd(&fd);
+    opened->fd = take_fd(&fd);
     return true;
 }
 
@@ -74,40 +67,42 @@ static int open_root(const struct notice *notice)
     return root >= 0 ? root : process_open_root(notice->parent_pid);
 }
 
-static bool open_file(struct source *source, const struct notice *notice, struct sampler_bpf *bpf)
+static bool open_file(const struct source *source, const struct notice *notice,
+                      const struct identifier *identifier, struct opened *opened)
 {
     SCOPED_FD int folder = process_open_folder(notice->pid);
     SCOPED_MEMORY char *mapping = format_string("map_files/%llx-%llx", notice->start, notice->end);
-    bool found = accept_file(source, open_process_file(folder, mapping), bpf) ||
-                 accept_file(source, open_process_file(folder, "exe"), bpf);
+    bool found = accept_file(source, open_process_file(folder, mapping), identifier, opened) ||
+                 accept_file(source, open_process_file(folder, "exe"), identifier, opened);
     SCOPED_FD int root = open_root(notice);
     if (root >= 0 && is_our_root(root))
         cleanup_fd(&root);
-    found = found || (root >= 0 && accept_file(source, open_regular_file(root, source->path), bpf)) ||
-            accept_file(source, open_regular_file(-1, source->path), bpf);
+    found = found ||
+            (root >= 0 && accept_file(source, open_regular_file(root, source->path), identifier, opened)) ||
+            accept_file(source, open_regular_file(-1, source->path), identifier, opened);
     if (found)
-        source->root_fd = take_fd(&root);
+        opened->root_fd = take_fd(&root);
     return found;
 }
 
-static bool open_image(struct source *source, const void *image, size_t size)
+static bool open_image(struct opened *opened, const void *image, size_t size)
 {
     SCOPED_FD int fd = memfd_create("vdso", MFD_CLOEXEC);
-    if (fd < 0 || write(fd, image, size) != (ssize_t)size || fstat(fd, &source->opened_as) != 0)
+    if (fd < 0 || write(fd, image, size) != (ssize_t)size || fstat(fd, &opened->status) != 0)
         return false;
-    source->fd = take_fd(&fd);
+    opened->fd = take_fd(&fd);
     return true;
 }
 
 // Every 64-bit process has the same one as ktally.
-static bool open_vdso(struct source *source)
+static bool open_vdso(struct opened *opened)
 {
     const Elf64_Ehdr *header = (const void *)getauxval(AT_SYSINFO_EHDR); // NOLINT(performance-no-int-to-ptr)
     return header &&
-           open_image(source, header, header->e_shoff + (size_t)header->e_shnum * header->e_shentsize);
+           open_image(opened, header, header->e_shoff + (size_t)header->e_shnum * header->e_shentsize);
 }
 
-static bool open_vdso32(struct source *source, const struct notice *notice)
+static bool open_vdso32(struct opened *opened, const struct notice *notice)
 {
     enum {
         LARGEST_IMAGE = 1 << 20
@@ -119,39 +114,48 @@ static bool open_vdso32(struct source *source, const struct notice *notice)
         return false;
     SCOPED_MEMORY void *image = allocate(size, 1);
     return pread(memory, image, size, (off_t)notice->start) == (ssize_t)size &&
-           open_image(source, image, size);
+           open_image(opened, image, size);
 }
 
-static bool open_jit_map(struct source *source, const struct notice *notice)
+static bool open_jit_map(struct opened *opened, const struct source *source, const struct notice *notice)
 {
-    source->root_fd = open_root(notice);
-    if (source->root_fd < 0)
+    opened->root_fd = open_root(notice);
+    if (opened->root_fd < 0)
         return false;
-    uint64_t age_ns = clock_ns(CLOCK_MONOTONIC) - source->identity.process.started_ns;
-    source->jit_map = jit_map_new((pid_t)notice->own_pid, notice->uid, clock_ns(CLOCK_REALTIME) - age_ns);
+    uint64_t age_ns = kernel_clock_ns() - source->identity.process.started_ns;
+    opened->jit_map = jit_map_new((pid_t)notice->own_pid, notice->uid, clock_ns(CLOCK_REALTIME) - age_ns);
     return true;
 }
 
-static bool open_by_kind(struct source *source, const struct notice *notice, struct sampler_bpf *bpf)
+static bool open_by_kind(const struct source *source, const struct notice *notice,
+                         const struct identifier *identifier, struct opened *opened)
 {
     switch (source->identity.kind) {
     case SOURCE_FILE:
-        return open_file(source, notice, bpf);
+        return open_file(source, notice, identifier, opened);
     case SOURCE_VDSO:
-        return open_vdso(source);
+        return open_vdso(opened);
     case SOURCE_VDSO32:
-        return open_vdso32(source, notice);
+        return open_vdso32(opened, notice);
     case SOURCE_JIT:
-        return open_jit_map(source, notice);
+        return open_jit_map(opened, source, notice);
     default:
         return true;
     }
 }
 
-bool source_open(struct source *source, const struct notice *notice, struct sampler_bpf *bpf)
+bool source_open(struct source *source, const struct notice *notice, const struct identifier *identifier)
 {
+    struct opened opened = {.fd = -1, .root_fd = -1};
+    if (!open_by_kind(source, notice, identifier, &opened))
+        return false;
     pthread_mutex_lock(&source->lock);
-    bool opened = open_by_kind(source, notice, bpf);
+    source->fd = opened.fd;
+    source->root_fd = opened.root_fd;
+    source->opened_as = opened.status;
+    source->jit_map = opened.jit_map;
+    // An earlier attempt may have left it marked as impossible to unwind.
+    source->unwinding = initial_unwinding(source->identity.kind);
     pthread_mutex_unlock(&source->lock);
-    return opened;
+    return true;
 }

@@ -52,7 +52,7 @@ static struct stat_settings choose_settings(const struct sampler_options *option
 
 bool stat_object_load(struct stat_object *object, const struct sampler_options *options, unsigned cpu_limit)
 {
-    struct stat_bpf *bpf = object->bpf = stat_bpf__open();
+    struct stat_bpf *bpf = object->bpf = stat_bpf__open_opts(object_open_options());
     if (!bpf)
         return object_fail("open the BPF programs");
     struct stat_settings settings = object->settings = choose_settings(options, cpu_limit);

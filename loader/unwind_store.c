@@ -110,11 +110,11 @@ static struct extent *claim(struct unwind_store *store, size_t size)
 // One file may take two thirds of the budget, which leaves room for the libraries that it calls.
 static bool build_table(const struct unwind_store *store, struct source *source, struct unwind_table *table)
 {
-    pthread_mutex_lock(&source->lock);
+    source_lock(source);
     bool built = source_is_unchanged(source) &&
                  unwind_table_build(source->fd, source->path, source->root_fd, store->size / 3 * 2, table) &&
                  source_is_unchanged(source);
-    pthread_mutex_unlock(&source->lock);
+    source_unlock(source);
     return built;
 }
 

@@ -1,0 +1,57 @@
+// Ends the program when a library's allocation fails, as base/memory.c does for ours. Left to themselves,
+// libdw and libelf crash, jansson drops members, regexec finds no match and memory streams lose text.
+#include <dlfcn.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+
+// The sanitizer has an allocator of its own, which also ends the program.
+#ifndef __SANITIZE_ADDRESS__
+
+// A larger request comes from a size in a damaged file, and it is for the library to refuse that file.
+#define LARGEST_REAL_NEED ((size_t)1 << 30)
+
+// The first allocation comes before any thread, but it may come before any constructor.
+static struct {
+    __typeof__(malloc) *malloc;
+    __typeof__(calloc) *calloc;
+    __typeof__(realloc) *realloc;
+} next;
+
+static void find_next_allocator(void)
+{
+    if (next.realloc)
+        return;
+    next.malloc = dlsym(RTLD_NEXT, "malloc");
+    next.calloc = dlsym(RTLD_NEXT, "calloc");
+    next.realloc = dlsym(RTLD_NEXT, "realloc");
+}
+
+static void *checked(void *memory, size_t count, size_t size)
+{
+    if (!memory && count && size && count <= LARGEST_REAL_NEED / size)
+        out_of_memory();
+    return memory;
+}
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the C library's names are reserved
+void *malloc(size_t size)
+{
+    find_next_allocator();
+    return checked(next.malloc(size), 1, size);
+}
+
+void *calloc(size_t count, size_t size)
+{
+    find_next_allocator();
+    return checked(next.calloc(count, size), count, size);
+}
+
+void *realloc(void *memory, size_t size)
+{
+    find_next_allocator();
+    return checked(next.realloc(memory, size), 1, size);
+}
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
+
+#endif
