@@ -1,0 +1,4 @@
+.PHONY: lint-includes
+lint: lint-includes
+lint-includes:
+	@scripts/check-includes
