@@ -1,15 +1,10 @@
 #include "loader/kernel_names.h"
 
 #include "base/small_file.h"
+#include "loader/kernel_symbol.h"
 #include "loader/object.h"
 #include "loader/skeleton.h"
 #include "symbols/demangle.h"
-
-struct kernel_symbol {
-    char name[KERNEL_SYMBOL_BYTES]; // "" if unknown
-    char module[KERNEL_SYMBOL_BYTES];
-    uint64_t start;
-};
 
 struct unloaded_code {
     uint64_t start, size;
@@ -87,26 +82,14 @@ void kernel_names_begin_drain(struct kernel_names *names)
     }
 }
 
-// The kernel's answer is "name+0x1f/0x80", with " [module]" after it for a module.
 static struct kernel_symbol look_up(struct kernel_names *names, uint64_t address)
 {
     struct symbol_query *query = &names->bpf->bss->symbol_query;
     query->address = address;
     query->wants_layout = !names->knows_layout;
-    struct kernel_symbol symbol = {.module = "kernel"};
-    char *plus = object_run(names->bpf->progs.name_kernel_address) ? strrchr(query->symbol, '+') : NULL;
-    if (!plus)
-        return symbol;
-    names->knows_layout = true;
-    char *rest;
-    uint64_t offset = strtoull(plus + 1, &rest, 16), size = strtoull(rest + 1, &rest, 16);
-    if (offset >= size)
-        return symbol;
-    symbol.start = address - offset;
-    memcpy(symbol.name, query->symbol, (size_t)(plus - query->symbol));
-    if (*rest == ' ')
-        snprintf(symbol.module, sizeof symbol.module, "%.*s", (int)strcspn(rest + 2, "]"), rest + 2);
-    return symbol;
+    bool answered = object_run(names->bpf->progs.name_kernel_address);
+    names->knows_layout |= answered;
+    return kernel_symbol_parse(answered ? query->symbol : "", address);
 }
 
 static bool starts_with(const char *text, const char *prefix)
