@@ -1,0 +1,36 @@
+# make test-fuzz [ONLY='pprof folded'] [FUZZ_SECONDS=60]. docs/hardening.md describes it.
+FUZZ_TARGETS = event where values http names jit-map folded pprof clickhouse symbols unwind go-symbols go-unwind
+FUZZ_PROGRAMS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/*_fuzz.c))
+FUZZ_SEEDS = $(BUILD)/tests/fuzz/write_seeds $(BUILD)/tests/fuzz/go_table
+FUZZ_RUNS = $(addprefix fuzz-run-,$(or $(ONLY),$(FUZZ_TARGETS)))
+
+.PHONY: test-fuzz fuzz-programs fuzz-seeds
+test-fuzz:
+	@scripts/install-packages build test
+	+@$(SUBMAKE) $(PARALLEL) --silent fuzz-seeds
+	+@$(SUBMAKE) $(PARALLEL) --silent BUILD=$(BUILD)/fuzz CC=$(CLANG) fuzz-programs \
+		CFLAGS='-O1 -gline-tables-only -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all'
+	@mkdir -p $(TEST_LOGS)
+	+@$(SUBMAKE) $(PARALLEL) --silent --output-sync $(FUZZ_RUNS) | tee $(TEST_LOGS)/fuzz.log
+	@scripts/count-tests $(TEST_LOGS)/fuzz.log
+
+fuzz-programs: $(FUZZ_PROGRAMS)
+
+.SECONDEXPANSION:
+fuzz-seeds: $(FUZZ_SEEDS) $$(IMPORTS) $$(addprefix $$(NAMES)/,shapes.so frames_arm64.so frames_hostile.so inlined \
+	inlined-clang mini stepped-debug-frame stepped-dynamic)
+
+fuzz-run-%:
+	@tests/fuzz/run $(BUILD) $* $(FUZZ_SECONDS) || printf '[ PROGRAM  ] %s\n[ EXIT     ] 1\n' $*
+
+$(BUILD)/tests/fuzz/clickhouse_fuzz: TEST_LIBS = -Wl,--wrap=clickhouse_select,--wrap=clickhouse_quoted_database
+$(BUILD)/tests/fuzz/clickhouse_fuzz $(BUILD)/tests/fuzz/profile_fuzz: $(BUILD)/tests/fuzz/exercise_profile.o
+$(FUZZ_PROGRAMS): %: %.o $(BUILD)/tests/fuzz/fuzz.o $(BUILD)/libktally.a
+	$(LINK) -fsanitize=fuzzer -o $@ $(filter %.o,$^) $(filter %.a,$^) $(TEST_LIBS) $(LIBS)
+
+$(BUILD)/tests/fuzz/write_seeds: %: %.o $(BUILD)/tests/support.a $(BUILD)/libktally.a
+	$(LINK) -o $@ $^ -lcmocka $(LIBS)
+
+$(BUILD)/tests/fuzz/go_table: tests/fuzz/go_table.s
+	@mkdir -p $(@D)
+	$(CC) -static -nostdlib -s -Wl,-z,noseparate-code,--build-id=none -o $@ $<

@@ -1,0 +1,62 @@
+#include "base/text_stream.h"
+#include "profile/file.h"
+#include "profile/merge.h"
+#include "report/diff.h"
+#include "report/format.h"
+#include "tests/fuzz/fuzz.h"
+
+static void expect_accounted(const struct profile *profile)
+{
+    for (size_t index = 0; index < profile->events.count; index++) {
+        const struct profile_event *event = &profile->events.items[index];
+        expect(event->seen == event->counted + profile_tally_total(event, TALLY_FILTERED) +
+                                  profile_tally_total(event, TALLY_LOST));
+        expect(event->counted == profile_total(profile, index).count);
+    }
+}
+
+static void expect_survives_saving(const struct profile *profile)
+{
+    struct text_stream stream;
+    profile_save(profile, text_stream_open(&stream));
+    SCOPED_MEMORY char *bytes = text_stream_close(&stream);
+    SCOPED_FD int fd = file_of(bytes, stream.size);
+    SCOPED_MEMORY char *path = format_string("/proc/self/fd/%d", fd);
+    SCOPED_PROFILE struct profile *loaded = profile_load(path);
+    expect(loaded && loaded->events.count == profile->events.count);
+    for (size_t event = 0; event < profile->events.count; event++) {
+        struct value before = profile_total(profile, event), after = profile_total(loaded, event);
+        expect(before.count == after.count && before.weight == after.weight);
+    }
+}
+
+static void print_view(const struct profile *profile, const struct profile *other, size_t choice)
+{
+    static const char *const formats[] = {"table", "json", "csv", "folded", "svg", "html", "pprof"};
+    struct text_stream stream;
+    struct view view = {.format = format_find(formats[choice % COUNT_OF(formats)]),
+                        .omits_code = true,
+                        .notes = text_stream_open(&stream)};
+    enum key key = (enum key)(choice / COUNT_OF(formats) % KEY_COUNT);
+    if (profile_available_keys(profile) & KEY_BIT(key))
+        array_push(&view.keys, copy_string(key_name(key)));
+    view_print(&view, profile, view.notes);
+    SCOPED_DIFF struct diff *diff = other && diff_check_view(&view) ? diff_new(&view, profile, other) : NULL;
+    if (diff)
+        diff_print(diff, view.notes);
+    free(text_stream_close(&stream));
+    string_list_free(&view.keys);
+}
+
+void exercise_profile(const struct profile *profile, size_t choice)
+{
+    expect_accounted(profile);
+    expect_survives_saving(profile);
+    SCOPED_MERGER struct merger *merger = merger_new();
+    for (int copies = 0; copies < 2; copies++)
+        merger_add(merger, profile);
+    SCOPED_PROFILE struct profile *sum = merger_finish(merger);
+    if (sum)
+        expect_accounted(sum);
+    print_view(profile, sum, choice);
+}
