@@ -28,6 +28,7 @@ struct jit_map {
     uid_t owner;
     uint64_t started_ns;
     bool warned;
+    int fd; // the last trusted file: when a container ends, its /tmp goes before the last lines are read
 
     struct stat status; // at the last refresh
     off_t consumed;
@@ -42,6 +43,7 @@ struct jit_map *jit_map_new(pid_t pid, uid_t owner, uint64_t started_ns)
 {
     struct jit_map *map = allocate(1, sizeof *map);
     map->path = format_string("/tmp/perf-%d.map", pid);
+    map->fd = -1;
     map->owner = owner;
     map->started_ns = started_ns;
     return map;
@@ -60,6 +62,7 @@ void jit_map_free(struct jit_map *map)
     if (!map)
         return;
     forget_entries(map);
+    cleanup_fd(&map->fd);
     free(map->path);
     free(map);
 }
@@ -159,9 +162,21 @@ static void refuse_oversized(struct jit_map *map)
     forget_entries(map);
 }
 
-static void read_map(struct jit_map *map, int root_fd, bool writer_is_alive)
+static void reopen(struct jit_map *map, int root_fd)
 {
     SCOPED_FD int fd = open_regular_file_nofollow(root_fd, map->path);
+    struct stat status;
+    if (fd < 0 || fstat(fd, &status) != 0 || !is_trusted(map, &status))
+        return;
+    cleanup_fd(&map->fd);
+    map->fd = take_fd(&fd);
+}
+
+static void read_map(struct jit_map *map, int root_fd, bool writer_is_alive)
+{
+    if (writer_is_alive || map->fd < 0)
+        reopen(map, root_fd);
+    int fd = map->fd;
     struct stat status;
     if (fd < 0 || fstat(fd, &status) != 0 || !is_trusted(map, &status))
         return;
@@ -189,6 +204,7 @@ void jit_map_refresh(struct jit_map *map, int root_fd)
 void jit_map_finish(struct jit_map *map, int root_fd)
 {
     read_map(map, root_fd, false);
+    cleanup_fd(&map->fd);
 }
 
 bool jit_map_find(struct jit_map *map, uint64_t address, struct symbol *symbol)

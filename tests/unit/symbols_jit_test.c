@@ -120,6 +120,16 @@ DEFINE_TEST(after_the_exit_only_appended_lines_are_read)
     assert_string_equal(jit_name(bench, 0x2000), "last");
 }
 
+DEFINE_TEST(the_last_lines_are_read_after_the_path_has_gone)
+{
+    struct bench bench = bench_with("1000 10 first\n");
+    assert_string_equal(jit_name(bench, 0x1000), "first");
+    append(bench, "1000 10 last\n");
+    check(unlink(bench.path) == 0);
+    jit_map_finish(bench.map, bench.root_fd);
+    assert_string_equal(jit_name(bench, 0x1000), "last");
+}
+
 DEFINE_TEST(links_and_fifos_are_not_read)
 {
     struct bench bench = bench_with("1000 10 name\n");
@@ -164,6 +174,7 @@ DEFINE_TEST(a_file_past_the_limit_names_nothing)
 RUN_TESTS(TEST(lines_are_read_as_jits_write_them), TEST(later_entries_win_byte_by_byte),
           TEST(a_half_written_line_waits_for_its_end), TEST(the_rest_of_a_huge_line_is_not_a_line),
           TEST(a_rewritten_file_replaces_the_names_and_a_deleted_one_keeps_them),
-          TEST(after_the_exit_only_appended_lines_are_read), TEST(links_and_fifos_are_not_read),
+          TEST(after_the_exit_only_appended_lines_are_read),
+          TEST(the_last_lines_are_read_after_the_path_has_gone), TEST(links_and_fifos_are_not_read),
           TEST(another_users_file_is_not_read), TEST(a_file_older_than_the_process_is_not_read),
           TEST(a_file_past_the_limit_names_nothing))
