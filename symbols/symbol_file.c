@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <search.h>
+#include <stdatomic.h>
 
 #include "symbols/code_checksum.h"
 #include "symbols/debug_file.h"
@@ -24,6 +25,7 @@ struct symbol_file {
 
 // Copies of a program, and a program that was only touched or linked, are new files with the same names.
 static void *loaded_files;
+static atomic_size_t loaded_bytes;
 static pthread_mutex_t loaded_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static void add_frame_ranges(struct range_map *ranges, const struct elf_file *program)
@@ -174,7 +176,9 @@ static struct symbol_file *share(struct symbol_file *file)
     struct symbol_file *shared = *found;
     shared->users++;
     pthread_mutex_unlock(&loaded_lock);
-    if (shared != file)
+    if (shared == file)
+        loaded_bytes += symbol_file_footprint(file);
+    else
         destroy(file);
     return shared;
 }
@@ -211,8 +215,10 @@ void symbol_file_free(struct symbol_file *file)
     if (was_last)
         tdelete(file, &loaded_files, compare_contents);
     pthread_mutex_unlock(&loaded_lock);
-    if (was_last)
-        destroy(file);
+    if (!was_last)
+        return;
+    loaded_bytes -= symbol_file_footprint(file);
+    destroy(file);
 }
 
 bool symbol_file_address(const struct symbol_file *file, uint64_t offset, uint64_t *address)
@@ -251,4 +257,9 @@ size_t symbol_file_footprint(const struct symbol_file *file)
     for (size_t index = 0; index < file->names.count; index++)
         bytes += file->names.tables[index].size;
     return bytes;
+}
+
+size_t symbol_files_footprint(void)
+{
+    return loaded_bytes;
 }

@@ -27,5 +27,6 @@ const char *symbol_file_build_id(const struct symbol_file *file);
 // Of the code only, so that stripping does not change it. Never 0.
 uint32_t symbol_file_checksum(const struct symbol_file *file);
 
-// Bytes of memory held.
+// Bytes of memory held by one file, and by all that are loaded, with what they share counted once.
 size_t symbol_file_footprint(const struct symbol_file *file);
+size_t symbol_files_footprint(void);

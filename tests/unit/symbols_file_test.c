@@ -281,6 +281,7 @@ DEFINE_TEST(copies_share_their_names_unless_one_differs)
     bool is_shared = first == copy;
     symbol_file_free(first);
     check(is_shared);
+    assert_int_equal(symbol_files_footprint(), symbol_file_footprint(copy));
 
     struct section_place names = section_place(original, ".strtab");
     char *name = memmem(bytes + names.offset, names.size, "alpha", sizeof "alpha");
