@@ -102,6 +102,14 @@ uint32_t copy_labels(struct copier *copier, uint32_t id, struct label fallback)
     return profile_add_labels(copier->to, copier->labels.items, copier->labels.count);
 }
 
+struct label copy_host_label(struct copier *copier)
+{
+    string_id host = profile_only_host(copier->from);
+    if (!host)
+        return (struct label){0};
+    return (struct label){profile_add_string(copier->to, HOST_LABEL), copy_profile_string(copier, host), 0};
+}
+
 void copy_description(struct copier *copier)
 {
     struct profile *to = copier->to;

@@ -24,6 +24,8 @@ uint32_t copy_outer_location(struct copier *copier, uint32_t id, size_t skipped)
 uint32_t copy_stack(struct copier *copier, uint32_t id);
 // `fallback`, in the ids of `to`, is added unless its name is 0 or the set has a label of that name.
 uint32_t copy_labels(struct copier *copier, uint32_t id, struct label fallback);
+// The fallback that keeps the samples' host known among those of other hosts.
+struct label copy_host_label(struct copier *copier);
 
 // What the profile says about itself, apart from its events.
 void copy_description(struct copier *copier);

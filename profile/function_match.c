@@ -1,5 +1,6 @@
 #include "profile/function_match.h"
 
+#include <ctype.h>
 #include <regex.h>
 
 #include "base/error.h"
@@ -62,4 +63,24 @@ const char *nearest_function_name(const struct profile *profile, const char *nam
     for (uint32_t id = 0; id < interner_count(&profile->functions); id++)
         spelling_offer(&spelling, profile_string(profile, profile_function(profile, id)->name));
     return spelling.nearest;
+}
+
+size_t stable_name_length(const char *name)
+{
+    static const char *const marks[] = {".constprop.", ".isra.", ".part.", ".cold.", ".lto_priv.", ".llvm."};
+    static const char cold[] = ".cold", hash[] = "::h0123456789abcdef";
+    size_t length = strlen(name);
+    if (length > strlen(cold) && strcmp(name + length - strlen(cold), cold) == 0)
+        length -= strlen(cold);
+    const char *tail = length > strlen(hash) ? name + length - strlen(hash) : "";
+    if (strncmp(tail, "::h", 3) == 0 && strspn(tail + 3, "0123456789abcdef") == strlen(hash) - 3)
+        length -= strlen(hash);
+    const char *found = strstr(name, " [clone .");
+    length = found ? (size_t)(found - name) : length;
+    for (size_t i = 0; i < COUNT_OF(marks); i++) {
+        found = strstr(name, marks[i]);
+        if (found && found > name && found < name + length && isdigit((unsigned char)found[strlen(marks[i])]))
+            length = (size_t)(found - name);
+    }
+    return length;
 }

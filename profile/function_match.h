@@ -16,3 +16,6 @@ bool function_has_name(const struct profile *profile, const struct function *fun
 
 // NULL if no function's name is close.
 const char *nearest_function_name(const struct profile *profile, const char *name);
+
+// Without the endings that change with a rebuild: compilers number their copies, and Rust hashes its names.
+size_t stable_name_length(const char *name);

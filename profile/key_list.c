@@ -82,6 +82,8 @@ bool key_list_check_recorded(const key_list *keys, const struct profile *profile
     SCOPED_ARRAY name_list valid = {0};
     add_key_names(&valid, profile_available_keys(profile));
     add_other_label_names(&valid, profile);
+    if (profile_only_host(profile) && !has_name(&valid, HOST_LABEL))
+        array_push(&valid, HOST_LABEL);
     return check_among(keys, &valid);
 }
 
@@ -90,5 +92,9 @@ struct label key_label(const struct profile *profile, uint32_t labels, struct na
     string_id name;
     const struct label *label =
         profile_find_string(profile, key.name, &name) ? profile_find_label(profile, labels, name) : NULL;
-    return label ? *label : (struct label){0};
+    if (label)
+        return *label;
+    // Only a sum has this label, so a profile of one host may lack even the string for its name.
+    string_id host = strcmp(key.name, HOST_LABEL) == 0 ? profile_only_host(profile) : 0;
+    return (struct label){.name = host, .text = host};
 }

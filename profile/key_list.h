@@ -25,5 +25,6 @@ static inline bool key_is_code(enum key key)
     return KEY_BIT(key) & CODE_KEYS;
 }
 
-// The sample's label for a key that is not a code key; one with name 0 if it has none.
+// The sample's label for a key that is not a code key; one with name 0 if it has none. A profile of one host
+// answers for "host" too.
 struct label key_label(const struct profile *profile, uint32_t labels, struct named_key key);

@@ -5,8 +5,6 @@
 #include "profile/copier.h"
 #include "profile/readers.h"
 
-static const char several_hosts[] = "several hosts";
-
 struct merger {
     struct profile *sum;
     ARRAY(struct value) totals; // by event
@@ -122,7 +120,7 @@ static void merge_description(struct copier *copier)
     sum->keys &= added->keys;
     sum->foreign |= added->foreign;
     merge_text(copier, &sum->target, added->target, "several targets");
-    merge_text(copier, &sum->host, added->host, several_hosts);
+    merge_text(copier, &sum->host, added->host, SEVERAL_HOSTS);
     merge_text(copier, &sum->architecture, added->architecture, "");
     if (added->start_ns && (!sum->start_ns || added->start_ns < sum->start_ns))
         sum->start_ns = added->start_ns;
@@ -153,21 +151,12 @@ static void match_module(struct merger *merger, struct copier *copier, uint32_t 
     copier->modules[id] = place + 1;
 }
 
-static struct label host_label(struct copier *copier)
-{
-    const struct profile *added = copier->from;
-    if (!added->host || strcmp(profile_string(added, added->host), several_hosts) == 0)
-        return (struct label){0};
-    return (struct label){profile_add_string(copier->to, "host"), copy_profile_string(copier, added->host),
-                          0};
-}
-
 // Among stacks, a sample that has only its leaf is a truncated stack.
 static void merge_samples(struct merger *merger, struct copier *copier, const size_t *places)
 {
     const struct profile *added = copier->from;
     bool lacks_stacks = merger->sum->has_stacks && !added->has_stacks;
-    struct label host = host_label(copier);
+    struct label host = copy_host_label(copier);
     for (uint32_t id = 0; id < added->modules.count; id++)
         match_module(merger, copier, id);
     for (uint32_t id = 0; id < profile_sample_count(added); id++) {

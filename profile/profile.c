@@ -186,6 +186,11 @@ key_set profile_available_keys(const struct profile *profile)
     return profile->keys | (profile->keys & KEY_BIT(KEY_FUNC) ? KEY_BIT(KEY_LEVEL) : 0);
 }
 
+string_id profile_only_host(const struct profile *profile)
+{
+    return strcmp(profile_string(profile, profile->host), SEVERAL_HOSTS) == 0 ? 0 : profile->host;
+}
+
 uint64_t profile_complete_stacks(const struct profile *profile, size_t event)
 {
     uint64_t complete = 0;

@@ -11,6 +11,8 @@ typedef uint32_t string_id;
 
 #define NO_FUNCTION UINT32_MAX
 #define UNKNOWN_START UINT64_MAX // of a function in another program's profile
+#define HOST_LABEL "host"
+#define SEVERAL_HOSTS "several hosts" // as a profile's host
 
 enum module_kind {
     MODULE_FILE,   // also "[vdso]"
@@ -149,6 +151,8 @@ const struct value *profile_values(const struct profile *profile, uint32_t sampl
 
 // The recorded keys, and level where the code tells it.
 key_set profile_available_keys(const struct profile *profile);
+// The host that all samples are from; 0 if there are several, or it is not known.
+string_id profile_only_host(const struct profile *profile);
 // How many of the event's samples have a stack that reaches its root.
 uint64_t profile_complete_stacks(const struct profile *profile, size_t event);
 struct value profile_total(const struct profile *profile, size_t event);

@@ -4,11 +4,10 @@ static const struct site nowhere = {.module = NO_MODULE, .function = NO_FUNCTION
 
 struct namesakes {
     uint32_t symbols; // functions of one name and module that are not inlined
-    uint32_t last_symbol;
+    uint32_t lowest;  // the one of those with the lowest address
 };
 
-// An inlined copy counts as the function itself, unless several functions have its name.
-static uint32_t *match_inlined_functions(const struct profile *profile)
+uint32_t *same_functions(const struct profile *profile)
 {
     uint32_t count = interner_count(&profile->functions);
     uint32_t *same = allocate(count, sizeof *same);
@@ -18,13 +17,16 @@ static uint32_t *match_inlined_functions(const struct profile *profile)
         const struct function *function = profile_function(profile, id);
         uint32_t key[] = {function->module, function->name};
         same[id] = interner_add(&names, key, sizeof key);
-        if (!function->inlined)
-            namesakes[same[id]] = (struct namesakes){namesakes[same[id]].symbols + 1, id};
+        struct namesakes *found = &namesakes[same[id]];
+        if (!function->inlined &&
+            (!found->symbols++ || function->start < profile_function(profile, found->lowest)->start))
+            found->lowest = id;
     }
     for (uint32_t id = 0; id < count; id++) {
         const struct function *function = profile_function(profile, id);
         struct namesakes found = namesakes[same[id]];
-        same[id] = function->name && found.symbols == 1 ? found.last_symbol : id;
+        bool is_jit = profile_module(profile, function->module)->kind == MODULE_JIT;
+        same[id] = function->name && (is_jit ? found.symbols > 0 : found.symbols == 1) ? found.lowest : id;
     }
     return same;
 }
@@ -34,7 +36,7 @@ void sites_init(struct sites *sites, const struct profile *profile, key_set keys
     *sites = (struct sites){
         .profile = profile,
         .keys = keys_implied(keys) & CODE_KEYS,
-        .same_function = match_inlined_functions(profile),
+        .same_function = same_functions(profile),
         .locations = allocate(interner_count(&profile->locations), sizeof *sites->locations),
     };
 }
@@ -57,7 +59,7 @@ static void add_site(struct sites *sites, const struct location *location, uint3
     if (sites->keys & KEY_BIT(KEY_MODULE))
         site.module = location->module;
     if ((sites->keys & KEY_BIT(KEY_FUNC)) && function != NO_FUNCTION)
-        site.function = sites->same_function[function];
+        site.function = sites->keys & KEY_BIT(KEY_IP) ? function : sites->same_function[function];
     if ((sites->keys & KEY_BIT(KEY_LINE)) && line.number) {
         site.file = line.file;
         site.line = line.number;

@@ -30,6 +30,10 @@ struct sites {
     id_list stack;
 };
 
+// By function, the one that it counts as; the caller frees it. An inlined copy is the function itself, unless
+// several have its name. JIT code of one name is one function, as its address differs in every process.
+uint32_t *same_functions(const struct profile *profile);
+
 void sites_init(struct sites *sites, const struct profile *profile, key_set keys);
 void sites_free(struct sites *sites);
 

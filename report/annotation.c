@@ -17,7 +17,7 @@ enum {
 
 // The samples at one address.
 struct hit {
-    uint64_t address;
+    uint64_t address, function_start;
     struct value self;
     uint64_t in_callees;
     uint32_t last_sample; // in in_callees, plus one
@@ -30,13 +30,14 @@ static bool is_in_function(const struct annotation *annotation, const struct pro
 {
     uint32_t function = holding_function(profile, location);
     const struct module *module = profile_module(profile, location->module);
-    return function != NO_FUNCTION && profile_function(profile, function)->start == annotation->start &&
+    return function != NO_FUNCTION &&
+           (module->kind == MODULE_JIT || profile_function(profile, function)->start == annotation->start) &&
            module->checksum == annotation->module.checksum && module->kind == annotation->module.kind &&
            strcmp(profile_string(profile, module->path), annotation->path) == 0 &&
            strcmp(profile_string(profile, module->build_id), annotation->build_id) == 0;
 }
 
-// JIT code of several processes can share an address, and other programs' profiles state none.
+// JIT code goes by its name alone, and other programs' profiles state no start.
 static bool has_symbol(const struct annotation *annotation, const struct profile *profile,
                        const struct location *location)
 {
@@ -59,7 +60,8 @@ static hit_list hits_of(const struct annotation *annotation, const struct profil
     for (uint32_t id = 0; id < interner_count(&profile->locations); id++) {
         const struct location *location = profile_location(profile, id);
         if (is_in_function(annotation, profile, location) && has_symbol(annotation, profile, location)) {
-            array_push(&hits, (struct hit){.address = location->address});
+            uint64_t start = profile_function(profile, holding_function(profile, location))->start;
+            array_push(&hits, (struct hit){.address = location->address, .function_start = start});
             places[id] = (uint32_t)hits.count;
         }
     }
@@ -119,8 +121,8 @@ static void list_addresses(struct annotation *annotation, const hit_list *hits)
     array_each (hit, hits) {
         if ((!hit->self.count && !hit->in_callees) || instruction_at(annotation, hit->address))
             continue;
-        char *text = hit->address >= annotation->start
-                         ? format_string("+0x%" PRIx64, hit->address - annotation->start)
+        char *text = hit->address >= hit->function_start
+                         ? format_string("+0x%" PRIx64, hit->address - hit->function_start)
                          : copy_string("");
         array_push(&annotation->instructions,
                    (struct annotated){.instruction = {.address = hit->address, .size = 1, .text = text},

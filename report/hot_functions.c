@@ -42,17 +42,18 @@ hot_function_list hot_functions_of(const struct profile *profile)
 {
     uint32_t count = interner_count(&profile->functions);
     SCOPED_MEMORY struct value *sums = allocate(count, sizeof *sums);
+    SCOPED_MEMORY uint32_t *same = same_functions(profile);
     for (uint32_t sample = 0; sample < profile_sample_count(profile); sample++) {
         size_t depth;
         const uint32_t *stack = profile_stack(profile, profile_sample(profile, sample)->stack, &depth);
         uint32_t function =
             depth ? holding_function(profile, profile_location(profile, *stack)) : NO_FUNCTION;
         if (function != NO_FUNCTION)
-            value_add(&sums[function], *profile_values(profile, sample));
+            value_add(&sums[same[function]], *profile_values(profile, sample));
     }
     hot_function_list functions = {0};
     for (uint32_t id = 0; id < count; id++)
-        if (!profile_function(profile, id)->inlined)
+        if (same[id] == id && !profile_function(profile, id)->inlined)
             array_push(&functions, (struct hot_function){id, sums[id]});
     if (functions.count)
         qsort_r(functions.items, functions.count, sizeof *functions.items, hottest_first, (void *)profile);
@@ -75,13 +76,15 @@ static bool *functions_matching(const struct profile *profile, const char *wante
             matches[id] = is_named(profile, id, wanted);
         return matches;
     }
+    SCOPED_MEMORY uint32_t *same = same_functions(profile);
     for (uint32_t id = 0; id < interner_count(&profile->locations); id++) {
         const struct location *location = profile_location(profile, id);
         uint32_t function = holding_function(profile, location);
         if (function != NO_FUNCTION)
-            matches[function] |= address == shown_address(profile, location->module, location->address) ||
-                                 address == shown_address(profile, location->module,
-                                                          profile_function(profile, function)->start);
+            matches[same[function]] |=
+                address == shown_address(profile, location->module, location->address) ||
+                address ==
+                    shown_address(profile, location->module, profile_function(profile, function)->start);
     }
     return matches;
 }

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/text_stream.h"
+#include "profile/file.h"
 #include "tests/support/profiles.h"
 #include "tests/support/report.h"
 
@@ -33,10 +34,25 @@ static const char *printed(const struct diff *diff)
     return defer(free, text_stream_close(&stream));
 }
 
+static const char *changes(const char *keys, const struct profile *old, const struct profile *new)
+{
+    struct diff *diff = diff_new(test_view("table", keys), old, new);
+    check(diff);
+    return body_of(printed(defer(release_diff, diff)));
+}
+
+static struct profile *with_stacks(const char *const *stacks)
+{
+    struct profile *profile = test_profile("cpu-clock", false);
+    for (; *stacks; stacks++)
+        add_samples(profile, *stacks, "", 1000);
+    return profile;
+}
+
 DEFINE_TEST(functions_match_across_builds)
 {
     assert_contains(printed(rebuilt(test_view("table", ""))), "#   %old    %new  change  symbol\n"
-                                                              "  10.00%   0.00%  -10.00  gone<server>\n"
+                                                              "  10.00%   0.00%  -10.00  gone<next>\n"
                                                               "  30.00%  39.50%   +9.50  hash<next>\n"
                                                               "  50.00%  51.00%   +1.00~ parse<next>\n"
                                                               "  10.00%   9.50%   -0.50~ hash<libz.so>\n");
@@ -92,6 +108,47 @@ DEFINE_TEST(what_cannot_be_compared_is_refused)
     check(!diff_check_view(test_view("table", "ip")) && !diff_check_view(test_view("pprof", "")));
 }
 
-RUN_TESTS(TEST(functions_match_across_builds), TEST(the_flame_graph_colours_real_changes),
+DEFINE_TEST(unnamed_code_follows_a_renamed_program_and_an_upgraded_library)
+{
+    const struct profile *old =
+        with_stacks(ARGS("parse@/old", "?range@/old", "?@/lib/libz.so.1.2", "?@/lib/libz.so.1.2"));
+    const struct profile *new =
+        with_stacks(ARGS("parse@/new", "?range@/new", "?@/lib/libz.so.1.3.1", "?@/lib/libz.so.1.3.1"));
+    assert_string_equal(changes("func", old, new), "  50.00%  50.00%   +0.00~ [unknown]<libz.so.1.3.1>\n"
+                                                   "  25.00%  25.00%   +0.00~ parse<new>\n"
+                                                   "  25.00%  25.00%   +0.00~ [unknown]<new>\n");
+    assert_string_equal(changes("module", old, new), "  50.00%  50.00%   +0.00~ /lib/libz.so.1.3.1\n"
+                                                     "  50.00%  50.00%   +0.00~ /new\n");
+}
+
+DEFINE_TEST(unrelated_programs_keep_their_own_functions)
+{
+    const struct profile *old = with_stacks(ARGS("main@/tar", "a@/tar", "b@/tar", "c@/tar"));
+    const char *two_new = changes("func", old, with_stacks(ARGS("main@/gzip", "main@/xz")));
+    assert_contains(two_new, "   0.00%  50.00%  +50.00  main<gzip>\n   0.00%  50.00%  +50.00  main<xz>\n");
+    assert_contains(changes("func", old, with_stacks(ARGS("main@/xz", "x@/xz", "y@/xz", "z@/xz"))),
+                    "  25.00%   0.00%  -25.00  main<tar>\n");
+}
+
+DEFINE_TEST(folded_text_is_compared_by_names_alone)
+{
+    static const char folded[] = "parse 500\nmemcpy 500\n";
+    assert_string_equal(changes("func", owned(profile_parse(folded, strlen(folded))),
+                                with_stacks(ARGS("parse", "memcpy@/lib/libc.so.6"))),
+                        "  50.00%  50.00%   +0.00~ memcpy\n  50.00%  50.00%   +0.00~ parse\n");
+}
+
+DEFINE_TEST(two_boots_do_not_differ)
+{
+    struct profile *old = with_stacks(ARGS("schedule+4@kernel")),
+                   *new = with_stacks(ARGS("schedule+4@kernel"));
+    new->modules.items[0].base += 0x200000;
+    assert_string_equal(changes("func", old, new), " 100.00% 100.00%   +0.00~ schedule<kernel>\n");
+}
+
+RUN_TESTS(TEST(two_boots_do_not_differ), TEST(folded_text_is_compared_by_names_alone),
+          TEST(unrelated_programs_keep_their_own_functions),
+          TEST(unnamed_code_follows_a_renamed_program_and_an_upgraded_library),
+          TEST(functions_match_across_builds), TEST(the_flame_graph_colours_real_changes),
           TEST(only_growth_beyond_limit_and_noise_fails), TEST(chance_is_rarely_taken_for_change),
           TEST(what_cannot_be_compared_is_refused))

@@ -2,6 +2,8 @@
 
 #include "base/error.h"
 #include "profile/file.h"
+#include "report/annotation.h"
+#include "report/hot_functions.h"
 #include "tests/support/profiles.h"
 #include "tests/support/report.h"
 
@@ -51,6 +53,22 @@ DEFINE_TEST(code_is_matched_by_identity)
                             "2,2000,0.9009,0xffffffff81007300,schedule,0,kernel\n");
 }
 
+static struct profile *compiled_at(uint64_t start)
+{
+    struct profile *profile = test_profile("cpu-clock", false);
+    struct module jit = {.path = profile_add_string(profile, "[jit]"), .kind = MODULE_JIT};
+    struct function function = {.start = start,
+                                .module = profile_add_module(profile, jit),
+                                .name = profile_add_string(profile, "fib")};
+    struct line line = {.function = profile_add_function(profile, function)};
+    uint32_t location = profile_add_location(profile, function.module, start + 4, &line, 1);
+    struct sample sample = {profile_add_stack(profile, &location, 1), profile_add_labels(profile, NULL, 0),
+                            false};
+    *profile_add_sample(profile, sample) = (struct value){5, 5, 0};
+    profile->events.items[0].seen = profile->events.items[0].counted = 5;
+    return profile;
+}
+
 DEFINE_TEST(events_are_matched_by_name)
 {
     struct profile *a = test_profile("cycles page-faults", false),
@@ -75,5 +93,30 @@ DEFINE_TEST(what_does_not_add_up_is_refused)
     assert_string_equal(dump_profile(owned(merger_finish(merger))), dump_profile(clock));
 }
 
-RUN_TESTS(TEST(order_and_grouping_do_not_matter), TEST(code_is_matched_by_identity),
+DEFINE_TEST(jit_code_of_several_runs_is_one_function)
+{
+    const struct profile *runs = sum(compiled_at(0x7000), compiled_at(0x3000));
+    assert_string_equal(body_of(render(test_view("table", "func"), runs)),
+                        "      10 100.00% 100.00% fib<[jit]>\n");
+    assert_contains(render(test_view("table", "ip"), runs), "7004 fib+0x4<[jit]>");
+    uint32_t function;
+    check(hot_function_find(runs, "fib", &function) && hot_function_find(runs, "0x7004", &function));
+    SCOPED_ANNOTATOR struct annotator annotator = {0};
+    SCOPED_ANNOTATION struct annotation *annotation = annotation_new(&annotator, runs, function);
+    assert_int_equal(annotation->self.count, 10);
+    assert_string_equal(annotation->instructions.items[1].instruction.text, "+0x4");
+}
+
+DEFINE_TEST(one_file_has_the_key_host_like_a_sum)
+{
+    struct profile *web = installed_at("/lib/libx.so");
+    check(!try_render(test_view("table", "host"), web));
+    web->host = profile_add_string(web, "web1");
+    assert_string_equal(body_of(render(test_view("table", "host"), web)), "     111 100.00% 100.00% web1\n");
+    assert_string_equal(body_of(render(test_view("table", "host"), sum(web, installed_at("/lib/libx.so")))),
+                        "     111  50.00%  50.00% web1\n     111  50.00% 100.00% -\n");
+}
+
+RUN_TESTS(TEST(one_file_has_the_key_host_like_a_sum), TEST(jit_code_of_several_runs_is_one_function),
+          TEST(order_and_grouping_do_not_matter), TEST(code_is_matched_by_identity),
           TEST(events_are_matched_by_name), TEST(what_does_not_add_up_is_refused))

@@ -1,0 +1,13 @@
+// Decides which modules of two profiles are the same program or library, though rebuilt or renamed.
+#pragma once
+
+#include "profile/profile.h"
+
+// By side and then by module: its module in the joint profile.
+struct module_pairs {
+    uint32_t *joint[2];
+};
+
+// Adds the modules to `joint`, under their paths on the first side that has them.
+struct module_pairs pair_modules(struct profile *joint, const struct profile *const sides[2]);
+void module_pairs_free(struct module_pairs *pairs);
