@@ -54,7 +54,7 @@ static void push_frame(struct folded *folded, char *frame)
 }
 
 // Takes the count off the end of the line. "12.0" is how some scripts print 12.
-static bool cut_count(char *line, uint64_t *count)
+static bool cut_count(char *line, bool was_indented, uint64_t *count)
 {
     char *digits = line + strlen(line), *end;
     while (digits > line && !isblank((unsigned char)digits[-1]))
@@ -64,7 +64,7 @@ static bool cut_count(char *line, uint64_t *count)
     // But "12.000" may be twelve thousand.
     if (strcmp(end, ".0") == 0 || strcmp(end, ".00") == 0)
         end += strlen(end);
-    if (digits == line || !isdigit((unsigned char)*digits) || *end || errno)
+    if ((digits == line && !was_indented) || !isdigit((unsigned char)*digits) || *end || errno)
         return fail(
             "'%.60s' is not a stack and a whole count; write it like 'main;work 12', or give a pprof file",
             line);
@@ -81,11 +81,14 @@ static bool read_line(struct folded *folded, char *line)
 {
     // Files that were joined have a byte-order mark at the start of each part.
     static const char mark[] = "\xef\xbb\xbf";
-    line = trimmed(line + (strncmp(line, mark, strlen(mark)) == 0 ? strlen(mark) : 0));
+    line += strncmp(line, mark, strlen(mark)) == 0 ? strlen(mark) : 0;
+    // Samples with an empty stack are written as a space and the count.
+    bool was_indented = isblank((unsigned char)*line);
+    line = trimmed(line);
     uint64_t count;
     if (!*line || is_comment(line))
         return true;
-    if (!cut_count(line, &count))
+    if (!cut_count(line, was_indented, &count))
         return false;
     if (!add_within_limit(&folded->total, count))
         return fail("the counts add up to more than 2^63; scale them down");

@@ -108,6 +108,48 @@ static void put_mapping(struct writer *writer, uint32_t id)
     PUT_ONE(writer, mappings, &message);
 }
 
+// By module: the samples whose stacks pass through it.
+static uint64_t *samples_in_modules(const struct profile *profile)
+{
+    uint64_t *counts = allocate(profile->modules.count, sizeof *counts);
+    SCOPED_MEMORY uint32_t *last_sample = allocate(profile->modules.count, sizeof *last_sample); // plus one
+    for (uint32_t id = 0; id < profile_sample_count(profile); id++) {
+        size_t depth;
+        const uint32_t *stack = profile_stack(profile, profile_sample(profile, id)->stack, &depth);
+        for (size_t i = 0; i < depth; i++) {
+            uint32_t module = profile_location(profile, stack[i])->module;
+            if (last_sample[module] != id + 1)
+                counts[module] += profile_values(profile, id)->count;
+            last_sample[module] = id + 1;
+        }
+    }
+    return counts;
+}
+
+// Programs rank above libraries, and those above code that no file holds.
+static int module_rank(const struct profile *profile, uint32_t id)
+{
+    const char *path = profile_string(profile, profile_module(profile, id)->path);
+    if (profile_module(profile, id)->kind != MODULE_FILE || *path == '[')
+        return 0;
+    return strstr(basename(path), ".so") ? 1 : 2;
+}
+
+// pprof takes the first mapping for the main program, so the busiest program leads.
+static void put_mappings(struct writer *writer)
+{
+    const struct profile *profile = writer->profile;
+    SCOPED_MEMORY uint64_t *counts = samples_in_modules(profile);
+    uint32_t first = 0;
+    for (uint32_t id = 1; id < profile->modules.count; id++) {
+        int order = COMPARE(module_rank(profile, id), module_rank(profile, first));
+        if ((order ?: COMPARE(counts[id], counts[first])) > 0)
+            first = id;
+    }
+    for (uint32_t i = 0; i < profile->modules.count; i++)
+        put_mapping(writer, (uint32_t)((first + i) % profile->modules.count));
+}
+
 static uint64_t function_id(struct writer *writer, const struct line *line)
 {
     uint32_t key[] = {line->function, line->file}, known = interner_count(&writer->functions);
@@ -232,8 +274,7 @@ void profile_save(const struct profile *profile, FILE *out)
     struct writer writer = {.profile = profile};
     pprof_output_start(&writer.output, out);
     put_header(&writer);
-    for (uint32_t id = 0; id < profile->modules.count; id++)
-        put_mapping(&writer, id);
+    put_mappings(&writer);
     for (uint32_t id = 0; id < interner_count(&profile->locations); id++)
         put_location(&writer, id);
     for (uint32_t id = 0; id < profile_sample_count(profile); id++)

@@ -15,7 +15,8 @@ static void print_frame(const struct call_tree *tree, const struct call_node *no
 {
     const char *name = call_node_name(tree, node), *space = space_before_number(name);
     for (const char *next = name; *next; next++) {
-        if (next == space)
+        // A line that starts with # would pass for a comment.
+        if (next == space || (next == name && *next == '#' && node->depth == 1))
             putc_unlocked('_', out);
         else
             putc_unlocked(*next == ';' ? ':' : *next, out);

@@ -44,7 +44,9 @@ static bool has_heat_map(const struct profile *profile)
 static bool has_code(const struct report *report)
 {
     const struct profile *profile = report->profile;
-    return !report->view->omits_code && (profile->keys & KEY_BIT(KEY_IP)) && profile_sample_count(profile);
+    // With --callers, a stack ends in a call that was not itself sampled.
+    return !report->view->omits_code && !report->view->filter.callers && (profile->keys & KEY_BIT(KEY_IP)) &&
+           profile_sample_count(profile);
 }
 
 static void print_banner(const struct report *report, FILE *out)

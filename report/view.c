@@ -59,6 +59,9 @@ bool view_check_options(const struct view *view)
     if (format->lacks_rows && view_limits_rows(view))
         return fail_usage("-n and --cum do not apply to the %s format; narrow it with --focus instead",
                           format->name);
+    if (view->filter.callers && format->print == pprof_print)
+        return fail_usage("--callers would save callers as if they had been sampled; use --focus, and give "
+                          "--callers to `ktally report`");
     if (view->prints_weights && format->print != folded_print)
         return fail_usage("--weights applies to folded text only; add --format folded");
     if (view->symfs && format->print != html_print)

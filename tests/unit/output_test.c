@@ -164,8 +164,21 @@ DEFINE_TEST(root_is_not_redirected_by_another_user)
     assert_string_equal(read_file(precious, NULL), "kept");
 }
 
-RUN_TESTS(TEST(a_file_changes_only_at_the_commit), TEST(a_killed_writer_leaves_no_trace),
-          TEST(a_failed_write_keeps_the_old_file), TEST(bad_places_are_refused_at_once),
-          TEST(devices_and_pipes_are_written_in_place), TEST(a_descriptor_keeps_its_position),
-          TEST(ones_own_link_is_followed), TEST_IF(geteuid() == 0, the_file_belongs_to_who_ran_sudo),
+DEFINE_TEST(a_published_file_is_read_while_it_grows)
+{
+    const char *folder = temp_folder(), *path = text("%s/out", folder);
+    write_text(path, "old");
+    SCOPED_OUTPUT struct output *output = output_open(path);
+    check(output && output_publish(output));
+    check(fputs("new", output_stream(output)) != EOF && fflush(output_stream(output)) == 0);
+    assert_string_equal(read_file(path, NULL), "new");
+    check(output_commit(output) && entry_count(folder) == 1);
+    assert_int_equal(status_of(path).st_mode & 0777, 0600);
+}
+
+RUN_TESTS(TEST(a_published_file_is_read_while_it_grows), TEST(a_file_changes_only_at_the_commit),
+          TEST(a_killed_writer_leaves_no_trace), TEST(a_failed_write_keeps_the_old_file),
+          TEST(bad_places_are_refused_at_once), TEST(devices_and_pipes_are_written_in_place),
+          TEST(a_descriptor_keeps_its_position), TEST(ones_own_link_is_followed),
+          TEST_IF(geteuid() == 0, the_file_belongs_to_who_ran_sudo),
           TEST_IF(geteuid() == 0, root_is_not_redirected_by_another_user))

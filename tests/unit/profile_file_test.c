@@ -1,8 +1,10 @@
 // Saving and loading: pprof, folded text, and files that are neither.
+#include <fcntl.h>
 #include <zlib.h>
 
 #include "base/error.h"
 #include "profile/file.h"
+#include "symbols/code_checksum.h"
 #include "tests/support/profiles.h"
 #include "tests/support/report.h"
 
@@ -211,9 +213,59 @@ DEFINE_TEST(a_bad_folded_line_is_named)
                     "narrowest frames are not drawn");
 }
 
-RUN_TESTS(TEST(saving_then_loading_changes_nothing), TEST(a_version_1_file_still_reads),
-          TEST(stray_bytes_are_saved_as_they_are_shown), TEST(every_truncation_is_refused),
-          TEST(damage_never_gives_a_report_that_does_not_add_up), TEST(a_later_version_is_refused),
-          TEST(other_files_are_named_for_what_they_are), TEST(inflating_stops_at_the_limit),
-          TEST(another_programs_pprof_is_read), TEST(go_profiles_have_their_known_values),
-          TEST(folded_text_is_read_as_people_save_it), TEST(a_bad_folded_line_is_named))
+DEFINE_TEST(an_empty_folded_stack_is_counted)
+{
+    assert_string_equal(body_of(render(test_view("folded", ""), owned(from_text("main 3\n 12\n")))),
+                        "[unknown] 12\nmain 3\n");
+}
+
+DEFINE_TEST(no_task_name_makes_a_folded_line_a_comment)
+{
+    struct profile *profile = test_profile("cpu-clock", true);
+    add_samples(profile, "main", "comm=# x", 7);
+    assert_string_equal(body_of(render(test_view("folded", ""), profile)), "_ x;main 7\n");
+}
+
+DEFINE_TEST(the_busiest_program_is_the_first_mapping)
+{
+    struct profile *profile = test_profile("cpu-clock", true);
+    add_samples(profile, "read@/lib/libc.so.6;vfs_read@kernel", "", 50);
+    add_samples(profile, "main@/bin/sh", "", 1);
+    add_samples(profile, "main;read@/lib/libc.so.6", "", 5);
+    const struct profile *loaded = owned(profile_load(saved(profile)));
+    assert_string_equal(profile_string(loaded, profile_module(loaded, 0)->path), "/usr/bin/server");
+}
+
+DEFINE_TEST(callers_are_not_saved_as_samples)
+{
+    struct view *view = test_view("pprof", "");
+    view->filter.callers = "malloc";
+    check(!view_check_options(view));
+    assert_contains(error_message(), "use --focus");
+}
+
+// If it changed, annotate would refuse the binaries of every file saved before.
+DEFINE_TEST(the_checksum_of_version_1_stays)
+{
+    enum {
+        SIZE = 9 << 20
+    };
+    uint8_t *code = defer(free, allocate(SIZE, 1));
+    for (size_t i = 0; i < SIZE; i++)
+        code[i] = (uint8_t)(i % 251);
+    const char *path = temp_path("code");
+    write_file(path, code, SIZE);
+    SCOPED_FD int fd = open(path, O_RDONLY | O_CLOEXEC);
+    struct segment segments[] = {{.size = 4096}, {.offset = 4096, .size = SIZE - 4096}};
+    assert_int_equal(code_checksum(&(struct elf_file){.fd = fd, .code = {segments, 2, 2}}), 0x18a47116);
+}
+
+RUN_TESTS(TEST(the_checksum_of_version_1_stays), TEST(callers_are_not_saved_as_samples),
+          TEST(the_busiest_program_is_the_first_mapping), TEST(no_task_name_makes_a_folded_line_a_comment),
+          TEST(an_empty_folded_stack_is_counted), TEST(saving_then_loading_changes_nothing),
+          TEST(a_version_1_file_still_reads), TEST(stray_bytes_are_saved_as_they_are_shown),
+          TEST(every_truncation_is_refused), TEST(damage_never_gives_a_report_that_does_not_add_up),
+          TEST(a_later_version_is_refused), TEST(other_files_are_named_for_what_they_are),
+          TEST(inflating_stops_at_the_limit), TEST(another_programs_pprof_is_read),
+          TEST(go_profiles_have_their_known_values), TEST(folded_text_is_read_as_people_save_it),
+          TEST(a_bad_folded_line_is_named))
