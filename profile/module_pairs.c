@@ -6,6 +6,7 @@
 
 #define SEVERAL UINT32_MAX
 #define DECISIVE UINT32_MAX // votes
+#define NAMELESS 0          // the first group
 
 // The modules of one base name. A stray is a group that only one side has.
 struct group {
@@ -34,17 +35,22 @@ struct pairing {
     ARRAY(struct candidate) candidates;
 };
 
+static uint32_t add_group(struct pairing *pairing, const char *path, uint32_t kind)
+{
+    uint32_t id = interner_add(&pairing->group_ids, basename(path), strlen(basename(path)));
+    if (id == pairing->groups.count)
+        array_push(&pairing->groups, (struct group){.path = path, .kind = kind, .joins = id});
+    return id;
+}
+
 static uint32_t *add_groups(struct pairing *pairing, const struct profile *profile, size_t side)
 {
     uint32_t *groups = allocate(profile->modules.count, sizeof *groups);
     for (uint32_t id = 0; id < profile->modules.count; id++) {
         const struct module *module = profile_module(profile, id);
-        const char *path = profile_string(profile, module->path);
-        groups[id] = interner_add(&pairing->group_ids, basename(path), strlen(basename(path)));
-        if (groups[id] == pairing->groups.count)
-            array_push(&pairing->groups,
-                       (struct group){.path = path, .kind = module->kind, .joins = groups[id]});
-        pairing->groups.items[groups[id]].on_side[side] = true;
+        groups[id] = add_group(pairing, profile_string(profile, module->path), module->kind);
+        if (groups[id] != NAMELESS || module->kind == MODULE_FILE)
+            pairing->groups.items[groups[id]].on_side[side] = true;
     }
     return groups;
 }
@@ -134,13 +140,11 @@ static void join_likeliest(struct pairing *pairing)
 // Folded text names no modules, so the other side's cannot be told apart either.
 static bool join_nameless(struct pairing *pairing)
 {
-    uint32_t id;
-    if (!interner_find(&pairing->group_ids, "", 0, &id) || !is_stray(&pairing->groups.items[id]) ||
-        pairing->groups.items[id].kind != MODULE_FILE)
+    if (!is_stray(&pairing->groups.items[NAMELESS]))
         return false;
     array_each (group, &pairing->groups)
         if (is_stray(group))
-            group->joins = id;
+            group->joins = NAMELESS;
     return true;
 }
 
@@ -154,6 +158,7 @@ static uint32_t joint_module(struct profile *joint, const struct pairing *pairin
 struct module_pairs pair_modules(struct profile *joint, const struct profile *const sides[2])
 {
     struct pairing pairing = {0};
+    add_group(&pairing, "", MODULE_FILE);
     struct module_pairs pairs;
     for (size_t side = 0; side < 2; side++)
         pairs.joint[side] = add_groups(&pairing, sides[side], side);
