@@ -39,9 +39,9 @@ const struct trace_place *trace_place(const struct trace_batch *batch, uint32_t 
         site_symbol(&(struct sites){.profile = profile, .keys = KEY_BIT(KEY_IP)}, &site);
     place->symbol = text_printable(symbol);
     place->address = shown_address(profile, code->module, code->address);
-    place->module = profile_string(profile, profile_module(profile, code->module)->path);
+    place->module = profile_module(profile, code->module)->path;
     if (site_offset(profile, &site, &place->offset))
-        place->function = profile_string(profile, site_function(profile, &site)->name);
+        place->function = site_function(profile, &site)->name;
     return place;
 }
 
@@ -75,7 +75,7 @@ static struct trace_record read_record(const struct profile *profile, const stru
             names->of[field] ? profile_find_label(profile, sample->labels, names->of[field]) : NULL;
         record.numbers[field] = label ? label->number : 0;
         if (field == TRACE_COMM)
-            record.comm = profile_string(profile, label ? label->text : 0);
+            record.comm = label ? label->text : 0;
     }
     return record;
 }
@@ -121,13 +121,17 @@ void trace_print(const struct trace_view *view, const struct profile *batch, FIL
     qsort(moments, count, sizeof *moments, earliest_first);
 
     SCOPED_MEMORY struct trace_place *places = allocate(place_count, sizeof *places);
+    uint32_t string_count = interner_count(&batch->strings);
+    SCOPED_MEMORY char **json_names = allocate(string_count, sizeof *json_names);
     for (uint32_t i = 0; i < count && !ferror(out); i++) {
         struct trace_record record = read_record(batch, &names, moments[i].sample);
-        print_sample(&(struct trace_batch){view, batch, places}, &record,
+        print_sample(&(struct trace_batch){view, batch, places, json_names}, &record,
                      profile_values(batch, moments[i].sample), out);
     }
     for (uint32_t i = 0; i < place_count; i++)
         free(places[i].symbol);
+    for (uint32_t i = 0; i < string_count; i++)
+        free(json_names[i]);
 }
 
 void trace_print_heading(const struct trace_view *view, const struct profile *batch, FILE *out)

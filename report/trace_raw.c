@@ -62,7 +62,7 @@ static void put_ip(const struct trace_batch *batch, const struct trace_record *r
     const struct trace_place *place =
         record->location_count ? trace_place(batch, record->locations[0]) : NULL;
     put_word(place ? place->address : 0, out);
-    put_name(place ? basename(place->module) : "", MODULE_BYTES, out);
+    put_name(place ? basename(profile_string(batch->profile, place->module)) : "", MODULE_BYTES, out);
 }
 
 static void put_branches(const struct trace_batch *batch, const struct trace_record *record, FILE *out)
@@ -81,7 +81,7 @@ void trace_put_raw(const struct trace_batch *batch, const struct trace_record *r
         if (!trace_has(batch->view, field))
             continue;
         if (field == TRACE_COMM)
-            put_name(record->comm, COMM_BYTES, out);
+            put_name(profile_string(batch->profile, record->comm), COMM_BYTES, out);
         else if (field == TRACE_IP)
             put_ip(batch, record, out);
         else if (field == TRACE_BRANCHES)

@@ -3,25 +3,26 @@
 
 #include "report/trace.h"
 
-// A location in the code. The texts are not yet printable, but for `symbol`.
+// A location in the code.
 struct trace_place {
     uint64_t address;
-    const char *module;
-    const char *function; // NULL if unknown
+    string_id module;
+    string_id function; // 0 if unknown
     uint64_t offset;
-    char *symbol; // "hash_key+0x18<server>"
+    char *symbol; // printable: "hash_key+0x18<server>"
 };
 
 struct trace_batch {
     const struct trace_view *view;
     const struct profile *profile;
     struct trace_place *places; // by location, filled on first use
+    char **json_names;          // by string, likewise
 };
 
 struct trace_record {
     size_t event;
     uint64_t numbers[TRACE_FIELD_COUNT];
-    const char *comm;
+    string_id comm;
     // The instruction, then its callers, or from and to of each branch, newest first.
     const uint32_t *locations;
     size_t location_count;

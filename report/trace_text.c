@@ -22,14 +22,15 @@ static void put_text(char *text, int width, FILE *out)
     free(text);
 }
 
-static void put_value(const struct trace_view *view, const struct trace_record *record,
+static void put_value(const struct trace_batch *batch, const struct trace_record *record,
                       enum trace_field field, int width, FILE *out)
 {
+    const struct trace_view *view = batch->view;
     uint64_t number = record->numbers[field];
     if (field == TRACE_TIME)
         fprintf(out, "%*.*f", width, view->format == TRACE_COMPACT ? 6 : 9, trace_seconds(view, record));
     else if (field == TRACE_COMM)
-        put_text(text_printable(record->comm), width, out);
+        put_text(text_printable(profile_string(batch->profile, record->comm)), width, out);
     else if (field == TRACE_MEM)
         put_text(mem_source_describe(number), width, out);
     else if (field == TRACE_ADDR)
@@ -80,7 +81,7 @@ void trace_put_compact(const struct trace_batch *batch, const struct trace_recor
     for (enum trace_field field = 0; field < TRACE_FIELD_COUNT; field++) {
         if (trace_has(view, field) && column_widths[field]) {
             putc(' ', out);
-            put_value(view, record, field, column_widths[field], out);
+            put_value(batch, record, field, column_widths[field], out);
         }
     }
     if (event_width(batch->profile)) {
@@ -98,7 +99,7 @@ void trace_put_compact(const struct trace_batch *batch, const struct trace_recor
         fputs(" <- [truncated]", out);
     if (trace_has(view, TRACE_MEM)) {
         fputs(" [", out);
-        put_value(view, record, TRACE_MEM, 0, out);
+        put_value(batch, record, TRACE_MEM, 0, out);
         putc(']', out);
     }
     for (size_t i = 1; trace_has(view, TRACE_BRANCHES) && i + 1 < record->location_count; i += 2) {
@@ -123,7 +124,7 @@ void trace_put_detailed(const struct trace_batch *batch, const struct trace_reco
             continue;
         put_label(trace_field_names[field], out);
         if (field != TRACE_IP)
-            put_value(view, record, field, 0, out);
+            put_value(batch, record, field, 0, out);
         else if (record->location_count)
             put_place(batch, record->locations[0], out);
     }

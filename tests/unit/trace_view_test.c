@@ -52,6 +52,18 @@ DEFINE_TEST(json_names_both_ends_of_a_branch)
                                        "{\"event\": \"cycles\", \"branches\": []}]")));
 }
 
+DEFINE_TEST(json_keeps_names_as_text_and_lists_the_stack)
+{
+    const char *lines = printed(TRACE_JSON, TIME_COMM_IP | TRACE_BIT(TRACE_STACK)).text;
+    assert_lacks(lines, "\033");
+    json_t *samples = parse_json_lines(lines), *first = json_array_get(samples, 0);
+    assert_string_equal(json_string_value(json_object_get(json_array_get(samples, 1), "comm")), "a\033b");
+    assert_near(json_number_value(json_object_get(first, "time")), 1e-6, 1e-12);
+    assert_string_equal(json_string_value(json_object_get(first, "func")), "hash");
+    json_t *outermost = json_array_get(json_object_get(first, "stack"), 2);
+    assert_string_equal(json_string_value(json_object_get(outermost, "func")), "to");
+}
+
 static uint64_t word_at(const char *bytes)
 {
     uint64_t word;
@@ -82,4 +94,5 @@ DEFINE_TEST(raw_records_have_the_documented_layout)
 }
 
 RUN_TESTS(TEST(compact_lines_are_in_time_order_and_printable), TEST(a_detailed_block_labels_each_field),
-          TEST(json_names_both_ends_of_a_branch), TEST(raw_records_have_the_documented_layout))
+          TEST(json_names_both_ends_of_a_branch), TEST(json_keeps_names_as_text_and_lists_the_stack),
+          TEST(raw_records_have_the_documented_layout))
