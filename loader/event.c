@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "base/error.h"
+#include "base/spelling.h"
 #include "loader/event_breakpoint.h"
 #include "loader/event_catalog.h"
 #include "loader/event_generic.h"
@@ -112,6 +113,27 @@ static bool refuse_unknown(const char *typed, const name_list *choices, const ch
     return fail_usage("unknown event; %s", advice);
 }
 
+static const char *nearest_of(const name_list *names, const char *typed)
+{
+    struct spelling spelling = {.typed = typed};
+    array_each (name, names)
+        spelling_offer(&spelling, *name);
+    return spelling.nearest;
+}
+
+// The first word is no tracepoint system, event or file.
+static bool refuse_pair(struct parser *parser, const char *pair, const name_list *tracepoints)
+{
+    const char *head = parser->words.items[0];
+    SCOPED_NAMES name_list events = {0};
+    event_catalog_names(&parser->pmus, &events);
+    const char *nearest = nearest_of(tracepoints, pair) ?: nearest_of(&events, head);
+    SCOPED_MEMORY char *guess = nearest ? format_string("did you mean '%s'? If not, ", nearest) : NULL;
+    return fail_usage("'%s' is no event, tracepoint system, program or library; %sgive a file's path, or see "
+                      "'ktally list'",
+                      head, guess ?: "");
+}
+
 // SYSTEM:TRACEPOINT, EVENT:UMASK or FILE:FUNCTION.
 static bool add_pair(struct parser *parser)
 {
@@ -134,17 +156,20 @@ static bool add_pair(struct parser *parser)
     tracepoints_match(&choices, system, &matches);
     if (matches.count)
         return refuse_unknown(pair, &matches, words[0]);
-    // The fault may lie in either word.
-    event_catalog_names(&parser->pmus, &matches);
-    array_each (name, &matches)
-        array_push(&choices, format_string("%s:%s", *name, words[1]));
-    return refuse_unknown(pair, &choices, "");
+    return refuse_pair(parser, pair, &choices);
 }
 
-// bpftrace's users write "tracepoint:" or "uprobe:" first.
-static bool take_prefix(name_list *words, const char *prefix)
+static bool is_among(const char *word, const char *choices)
 {
-    if (words->count < 3 || strcasecmp(words->items[0], prefix) != 0)
+    SCOPED_NAMES name_list names = {0};
+    names_split(&names, choices, " ");
+    return names_find(&names, word);
+}
+
+// bpftrace's users write the kind of probe first.
+static bool take_prefix(name_list *words, const char *prefixes)
+{
+    if (words->count < 3 || !is_among(words->items[0], prefixes))
         return false;
     free(words->items[0]);
     memmove(words->items, words->items + 1, --words->count * sizeof *words->items);
@@ -154,11 +179,14 @@ static bool take_prefix(name_list *words, const char *prefix)
 static bool add_by_kind(struct parser *parser)
 {
     name_list *words = &parser->words;
-    if (take_prefix(words, "uprobe"))
+    if (take_prefix(words, "uprobe u"))
         return add_uprobe(parser);
-    if (take_prefix(words, "tracepoint"))
+    if (take_prefix(words, "tracepoint t"))
         return add_pair(parser);
     const char *head = words->items[0];
+    if (words->count > 1 && is_among(head, "kprobe k kretprobe kr kfunc fentry fexit uretprobe ur usdt"))
+        return fail_usage(
+            "ktally has no probes of this kind; use a tracepoint, FILE:FUNCTION, or mem:ADDRESS:x");
     if (is_plain(head))
         return event_apply_modifiers(add_plain(parser, head), words, 1);
     if (strcasecmp(head, "mem") == 0)

@@ -30,8 +30,14 @@ struct event {
     bool has_data_source;       // it can supply the key mem, and a weight
     unsigned precise;           // from :p or precise=
     bool is_foreign;            // of a CPU model that this machine lacks
+    bool is_system_call;        // a tracepoint that stands for the user code that made the call
     char *probe_path;           // a uprobe's file, which its attr points to
 };
+
+static inline bool event_is_in_user_code(const struct event *event)
+{
+    return event->kind == EVENT_UPROBE || event->is_system_call;
+}
 
 typedef ARRAY(struct event) event_list;
 

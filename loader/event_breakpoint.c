@@ -4,6 +4,7 @@
 #include <linux/hw_breakpoint.h>
 
 #include "base/error.h"
+#include "loader/address.h"
 #include "loader/event_generic.h"
 #include "loader/event_modifiers.h"
 
@@ -34,8 +35,8 @@ static bool parse_place(const char *word, uint32_t access, uint64_t *address, ui
 {
     const char *slash = strchrnul(word, '/');
     SCOPED_MEMORY char *number = copy_trimmed(word, (size_t)(slash - word));
-    if (!parse_number("the address", number, 0, UINT64_MAX, address))
-        return fail_usage("'%s' is not an address; write it like 0x404028", number);
+    if (!address_parse("mem", number, address))
+        return false;
     // Four bytes, or fewer where the address is not aligned for that.
     *length = access == HW_BREAKPOINT_X ? EXECUTE_LENGTH : UINT64_C(1) << __builtin_ctzll(*address | 4);
     if (*slash && (!parse_number("the length", slash + 1, 1, 8, length) || *length & (*length - 1)))

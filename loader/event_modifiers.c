@@ -13,7 +13,10 @@ enum {
 static const char *value_of(const char *word, const char *key)
 {
     size_t length = strlen(key);
-    return strncasecmp(word, key, length) == 0 && word[length] == '=' ? word + length + 1 : NULL;
+    if (strncasecmp(word, key, length) != 0)
+        return NULL;
+    const char *equals = word + length + strspn(word + length, " \t");
+    return *equals == '=' ? equals + 1 : NULL;
 }
 
 bool is_event_modifier(const char *word)
@@ -93,8 +96,8 @@ bool event_settle_modifiers(struct event *event)
         return fail_usage("period= and freq= both set the rate; give one of them");
     if (event->precise && event->kind != EVENT_HARDWARE)
         return fail_usage("only a PMU's events can be made precise; drop p or precise=");
-    if (event->kind == EVENT_UPROBE && event->levels == LEVEL_KERNEL)
-        return fail_usage("a uprobe fires only in user code; drop :k");
+    if (event_is_in_user_code(event) && event->levels == LEVEL_KERNEL)
+        return fail_usage("uprobes and system calls belong to user code; drop :k");
     event->levels = event->levels ?: LEVEL_USER | LEVEL_KERNEL;
     array_each (encoding, &event->encodings) {
         encoding->attr.exclude_user = !(event->levels & LEVEL_USER);

@@ -63,6 +63,7 @@ bool tracepoint_encode(struct event *event, const char *name)
     if (!id)
         return false;
     event->name = copy_string(name);
+    event->is_system_call = fnmatch("?(raw_)syscalls:*", name, FNM_EXTMATCH) == 0;
     event_add_encoding(
         event, NULL,
         (struct perf_event_attr){.type = PERF_TYPE_TRACEPOINT, .config = strtoull(id, NULL, 10)});

@@ -7,6 +7,7 @@
 #include "base/cleanup.h"
 #include "base/error.h"
 #include "base/spelling.h"
+#include "loader/address.h"
 #include "loader/cpus.h"
 #include "loader/user.h"
 #include "loader/where_scanner.h"
@@ -96,8 +97,10 @@ static bool read_number(struct compiler *compiler, const struct field *field, ui
     SCOPED_MEMORY char *text = is_user ? scanner_name(in, "a user") : scanner_word(in, "a number");
     if (!text)
         return false;
-    return (is_user ? user_parse(field->name, text, number)
-                    : parse_number(field->name, text, 0, field->highest, number)) ||
+    bool is_address = field->id == WHERE_IP || field->id == WHERE_ADDR;
+    return (is_user      ? user_parse(field->name, text, number)
+            : is_address ? address_parse(field->name, text, number)
+                         : parse_number(field->name, text, 0, field->highest, number)) ||
            scanner_fail(in, at, "%s", error_message());
 }
 

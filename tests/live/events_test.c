@@ -87,6 +87,7 @@ DEFINE_TEST(a_wrong_tracepoint_is_refused_before_the_command_runs)
 {
     assert_refused(run_ktally("-e", "sched:sched_swich", "--", "echo", "ran"), 2, "'sched:sched_switch'");
     assert_refused(run_ktally("-e", "shced:sched_switch", "--", "echo", "ran"), 2, "'sched:sched_switch'");
+    assert_refused(run_ktally("-e", "absent:handle_request", "true"), 2, "library; give a file's path");
     assert_refused(run_ktally("-e", "sched_switch", "--", "echo", "ran"), 2, "sched:sched_switch");
 }
 

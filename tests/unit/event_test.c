@@ -86,6 +86,7 @@ DEFINE_TEST(modifiers_belong_to_their_event)
     check(attr->precise_ip == 2 && attr->exclude_kernel && !attr->exclude_user);
     check(events[1].levels == LEVEL_KERNEL && events[1].frequency == 99);
     check(events[2].levels == (LEVEL_USER | LEVEL_KERNEL) && events[2].period == 7);
+    assert_int_equal(parse("cs: period = 10")->items[0].period, 10);
     assert_string_equal(events[0].name, "cycles:upp");
     assert_string_equal(events[3].name, "cycles:freq=5");
     assert_string_equal(events[4].name, "cycles:uppp");
@@ -144,6 +145,8 @@ DEFINE_TEST(a_wrong_part_is_named_with_its_choices)
         {"cpu/event=1", "closing slash"},
         {"powr/event=1/", "did you mean 'power'?"},
         {"uprobe/config1=1/", "takes no terms"},
+        {"kprobe:vfs_read", "no probes of this kind"},
+        {"uretprobe:libc:malloc", "no probes of this kind"},
         {"mem", "needs an address"},
         {"mem:here", "not an address"},
         {"mem:0x1000/3", "choose from 1, 2, 4, 8"},
@@ -164,6 +167,8 @@ DEFINE_TEST(a_breakpoint_has_a_length_and_an_access)
     check(attr->bp_addr == 0x1000 && attr->bp_len == 8 && attr->bp_type == HW_BREAKPOINT_W &&
           attr->exclude_kernel);
     check(attr_of("mem:0x1000")->bp_len == 4 && attr_of("mem:0x1002:u")->bp_len == 2);
+    check(attr_of("mem:0000000000404028")->bp_addr == 0x404028 && attr_of("mem:40402c")->bp_addr == 0x40402c);
+    assert_int_equal(attr_of("mem:4096")->bp_addr, 4096);
     assert_int_equal(attr_of("mem:0x1000")->bp_type, HW_BREAKPOINT_RW);
     assert_int_equal(parse("mem:0x1000/8,cpu/event=1/")->count, 2);
 }
@@ -223,6 +228,7 @@ DEFINE_TEST(a_uprobe_finds_the_function_that_was_meant)
     assert_error(text("%s:new_opne", library), "did you mean 'new_open'?");
     assert_error(text("%s:%#llx", library, (unsigned long long)address_by_nm("new_open") + 1), "no function");
     assert_contains(parse("libc:malloc")->items[0].probe_path, "/libc.so.6");
+    assert_contains(parse("u:libc:malloc")->items[0].probe_path, "/libc.so.6");
     assert_contains(parse("uprobe:libc.so:malloc")->items[0].probe_path, "/libc.so.6");
 }
 

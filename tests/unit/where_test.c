@@ -219,5 +219,13 @@ DEFINE_TEST(the_limits_are_exact)
           !compiles(text("%*s", MAX_WHERE_LENGTH + 1, "user")));
 }
 
-RUN_TESTS(TEST(programs_agree_with_their_expressions), TEST(people_may_write_it_their_way),
-          TEST(an_error_points_at_its_column), TEST(the_limits_are_exact))
+DEFINE_TEST(addresses_may_be_copied_without_0x)
+{
+    check(compiles("ip in 0000000000401000-ffffffff81000000 && addr == 4096"));
+    const struct where_test *tests = filter.program.tests;
+    check(tests[0].low == 0x401000 && tests[0].high == 0xffffffff81000000 && tests[1].low == 4096);
+}
+
+RUN_TESTS(TEST(addresses_may_be_copied_without_0x), TEST(programs_agree_with_their_expressions),
+          TEST(people_may_write_it_their_way), TEST(an_error_points_at_its_column),
+          TEST(the_limits_are_exact))
