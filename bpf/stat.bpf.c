@@ -27,10 +27,15 @@ static __always_inline struct stat_cpu *this_cpu(void)
 }
 
 // Fails for an event that this CPU's PMU lacks.
-static __always_inline bool read_counter(__u32 event, struct stat_reading *reading)
+static __always_inline bool read_counter(const struct stat_cpu *cpu, __u32 event,
+                                         struct stat_reading *reading)
 {
     const __u64 lowest_error = -4095;
     __u64 index = bpf_get_smp_processor_id() * settings.event_count + event;
+    if (settings.switch_events >> event & 1) {
+        reading->count = cpu->switches;
+        return true;
+    }
     if (settings.timed_events >> event & 1)
         return bpf_perf_event_read_value(&counters, index, (void *)reading, sizeof *reading) == 0;
     reading->count = bpf_perf_event_read(&counters, index);
@@ -51,7 +56,7 @@ static __always_inline void share_out(struct stat_cpu *cpu)
     struct stat_row *row = cpu->is_counting && current_task_counts(is_idle_loop) ? current_row(cpu) : NULL;
     for (__u64 event = 0; event < MAX_STAT_EVENTS && event < settings.event_count; event++) {
         struct stat_reading now = {0}, *last = &cpu->last[event];
-        if (!read_counter(event, &now))
+        if (!read_counter(cpu, event, &now))
             continue;
         if (row) {
             row->sums[event].count += now.count - last->count;
@@ -91,6 +96,9 @@ SEC("tp_btf/sched_switch")
 int on_switch(__u64 *arguments)
 {
     bool before = may_count((void *)arguments[1]), after = may_count((void *)arguments[2]);
+    struct stat_cpu *cpu = before && settings.switch_events ? this_cpu() : NULL;
+    if (cpu)
+        cpu->switches++;
     if (before != after || (before && settings.tells_tasks_apart))
         settle_if_counting();
     return 0;
@@ -120,17 +128,18 @@ static __always_inline int cross_interrupt(bool enters)
     return 0;
 }
 
-SEC("?raw_tp")
-int on_interrupt_entry(void *context __attribute__((unused)))
-{
-    return cross_interrupt(true);
-}
+// The kernel skips a program that would interrupt itself. If softirqs and interrupts shared one, an exit
+// could go missing, and the idle loop would count from then on.
+#define CROSSING(tracepoint, enters)                                                                         \
+    SEC("?raw_tp/" #tracepoint) int on_##tracepoint(void *context __attribute__((unused)))                   \
+    {                                                                                                        \
+        return cross_interrupt(enters);                                                                      \
+    }
 
-SEC("?raw_tp")
-int on_interrupt_exit(void *context __attribute__((unused)))
-{
-    return cross_interrupt(false);
-}
+CROSSING(softirq_entry, true)
+CROSSING(softirq_exit, false)
+CROSSING(irq_handler_entry, true)
+CROSSING(irq_handler_exit, false)
 
 // ktally runs this on each CPU, as an interrupt of whatever task is there. It hands over the table
 // being filled, and starts or stops the counting. Returns false to be run again.

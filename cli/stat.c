@@ -57,6 +57,13 @@ static bool parse_format(const char *text, struct stat_options *options)
     return true;
 }
 
+static __typeof__(stat_print_table) *printer_for(const char *path)
+{
+    if (path_has_extension(path, ".json") || path_has_extension(path, ".jsonl"))
+        return stat_print_json;
+    return path_has_extension(path, ".csv") ? stat_print_csv : stat_print_table;
+}
+
 // perf's -I is in milliseconds and every other duration here in seconds, so a large bare number is a trap.
 static bool parse_interval(const char *text, uint64_t *interval_ns)
 {
@@ -85,9 +92,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         return 0;
     case ARGP_KEY_END:
         if (!options->print)
-            options->print = path_has_extension(options->output_path, ".json")  ? stat_print_json
-                             : path_has_extension(options->output_path, ".csv") ? stat_print_csv
-                                                                                : stat_print_table;
+            options->print = printer_for(options->output_path);
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;
@@ -135,7 +140,7 @@ static bool count_and_print(struct stat_options *options, int *exit_status)
     if (!output || !run_open(&run, &options->measure))
         return false;
     SCOPED_STAT_RUN struct stat_run *counting = stat_run_start(&options->measure.sampler);
-    if (!counting || !run_begin(&run))
+    if (!counting || !run_begin(&run) || (options->interval_ns && !output_publish(output)))
         return false;
     SCOPED_MEMORY char *target = targets_describe(targets);
     struct stat_view view = {

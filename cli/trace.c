@@ -152,7 +152,7 @@ static bool trace(struct trace_options *options, int *exit_status)
     setvbuf(out, buffer, _IOFBF, sizeof buffer);
     SCOPED_SAMPLER struct sampler *sampler = sampler_new(&options->measure.sampler);
     SCOPED_TRACE_WRITER struct trace_writer *writer = sampler ? trace_writer_new(options->view, out) : NULL;
-    if (!writer || !sampler_start(sampler) || !run_begin(&run))
+    if (!writer || !sampler_start(sampler) || !run_begin(&run) || !output_publish(output))
         return false;
     uint64_t due_ns = run.began_ns + BATCH_INTERVAL_NS;
     while (run_wait(&run, due_ns, -1) && !trace_writer_error(writer) && !reader_has_left(out)) {

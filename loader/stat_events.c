@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "loader/event_open.h"
+#include "loader/plan.h"
 #include "maps/stat.h"
 #include "profile/profile.h"
 
@@ -19,14 +20,24 @@ bool stat_tells_tasks_apart(const struct sampler_options *options)
            targets->cgroups.count || targets->where.program.count;
 }
 
+bool stat_counts_switches(const struct event *event, uint32_t levels)
+{
+    return event->kind == EVENT_SOFTWARE && levels & LEVEL_KERNEL &&
+           event->encodings.items->attr.config == PERF_COUNT_SW_CONTEXT_SWITCHES;
+}
+
 int stat_event_open(const struct event *event, const struct event_encoding *encoding, uint32_t levels,
                     unsigned cpu)
 {
     struct perf_event_attr attr = encoding->attr;
     attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
     attr.sample_period = attr.freq = attr.precise_ip = attr.disabled = 0;
-    attr.exclude_user = !(levels & LEVEL_USER);
-    attr.exclude_kernel = !(levels & LEVEL_KERNEL);
+    // A probe has one level, which is known. The kernel gives system calls another from version to version.
+    attr.exclude_user = !event_is_probe(event) && !(levels & LEVEL_USER);
+    attr.exclude_kernel = !event_is_probe(event) && !(levels & LEVEL_KERNEL);
+    // Its times still show when the CPU goes offline.
+    if (stat_counts_switches(event, levels))
+        attr.config = PERF_COUNT_SW_DUMMY;
     return event_open(event, &attr, -1, (int)cpu);
 }
 
@@ -60,11 +71,12 @@ static bool check_event(const struct event *event, uint32_t levels)
         return fail_usage("%s counts user and kernel time together; count cycles instead, or sample with "
                           "'ktally --by level'",
                           event->name);
-    if (event->kind == EVENT_TRACEPOINT && levels == LEVEL_USER)
+    if (event_is_probe(event) && levels == LEVEL_USER && !event_is_in_user_code(event))
         return fail_usage("%s is in the kernel, so it never occurs at user level; drop -u or :u",
                           event->name);
-    if (event->kind == EVENT_UPROBE && levels == LEVEL_KERNEL)
-        return fail_usage("%s is in user code, so it never occurs in the kernel; drop -k or :k", event->name);
+    if (levels == LEVEL_KERNEL && event_is_in_user_code(event))
+        return fail_usage("%s belongs to user code, so it never occurs in the kernel; drop -k or :k",
+                          event->name);
     return true;
 }
 

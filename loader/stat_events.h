@@ -16,6 +16,9 @@ static inline bool targets_name_tasks(const struct target_options *targets)
 // By more than being a target or the idle task.
 bool stat_tells_tasks_apart(const struct sampler_options *options);
 
+// BPF counts these itself. The kernel's event costs more, and fires too late for the task that leaves.
+bool stat_counts_switches(const struct event *event, uint32_t levels);
+
 // Opens a counter that runs from now on for every task on the CPU, or returns -1.
 int stat_event_open(const struct event *event, const struct event_encoding *encoding, uint32_t levels,
                     unsigned cpu);

@@ -21,27 +21,19 @@ static size_t row_bytes(const struct stat_settings *settings)
     return (bytes + cache_line - 1) / cache_line * cache_line;
 }
 
-// Some kernels offer only the older helper, which leaves out the times.
-static __u32 timed_events(const event_list *events)
-{
-    __u32 timed = 0;
-    for (size_t i = 0; i < events->count; i++)
-        timed |= (__u32)(events->items[i].kind == EVENT_HARDWARE) << i;
-    return timed && libbpf_probe_bpf_helper(BPF_PROG_TYPE_RAW_TRACEPOINT, BPF_FUNC_perf_event_read_value,
-                                            NULL) == 1
-               ? timed
-               : 0;
-}
-
 static struct stat_settings choose_settings(const struct sampler_options *options, unsigned cpu_limit)
 {
     struct stat_settings settings = {
         .tells_tasks_apart = stat_tells_tasks_apart(options),
         .event_count = options->events.count,
-        .timed_events = timed_events(&options->events),
         .by_comm = (options->keys & KEY_BIT(KEY_COMM)) != 0,
         .by_cgroup = (options->keys & KEY_BIT(KEY_CGROUP)) != 0,
     };
+    for (size_t i = 0; i < options->events.count; i++) {
+        const struct event *event = &options->events.items[i];
+        settings.timed_events |= (__u32)(event->kind == EVENT_HARDWARE) << i;
+        settings.switch_events |= (__u32)stat_counts_switches(event, stat_event_levels(event, options)) << i;
+    }
     bool has_keys = settings.by_comm || settings.by_cgroup;
     settings.slots = has_keys ? MOST_SLOTS : 1;
     while (settings.slots > FEWEST_SLOTS &&
@@ -50,12 +42,12 @@ static struct stat_settings choose_settings(const struct sampler_options *option
     return settings;
 }
 
-bool stat_object_load(struct stat_object *object, const struct sampler_options *options, unsigned cpu_limit)
+static bool load(struct stat_object *object, const struct sampler_options *options, unsigned cpu_limit)
 {
     struct stat_bpf *bpf = object->bpf = stat_bpf__open_opts(object_open_options());
     if (!bpf)
         return object_fail("open the BPF programs");
-    struct stat_settings settings = object->settings = choose_settings(options, cpu_limit);
+    struct stat_settings settings = object->settings;
     bpf->rodata->settings = settings;
     bpf_map__set_max_entries(bpf->maps.cpus, cpu_limit);
     bpf_map__set_max_entries(bpf->maps.counters, cpu_limit * settings.event_count);
@@ -69,21 +61,38 @@ bool stat_object_load(struct stat_object *object, const struct sampler_options *
     task_filter_configure(&options->targets, bpf->obj, filter);
     bool splits_idle_task = !filter->keeps_idle && !filter->has_processes && !filter->has_threads;
     bpf_program__set_autoload(bpf->progs.on_rename, filter->has_command || settings.tells_tasks_apart);
-    bpf_program__set_autoload(bpf->progs.on_interrupt_entry, splits_idle_task);
-    bpf_program__set_autoload(bpf->progs.on_interrupt_exit, splits_idle_task);
-    return object_load(bpf->skeleton) && shared_array_map(&object->cpus, bpf->maps.cpus) &&
-           shared_array_map(&object->rows, bpf->maps.rows);
+    bpf_program__set_autoload(bpf->progs.on_softirq_entry, splits_idle_task);
+    bpf_program__set_autoload(bpf->progs.on_softirq_exit, splits_idle_task);
+    bpf_program__set_autoload(bpf->progs.on_irq_handler_entry, splits_idle_task);
+    bpf_program__set_autoload(bpf->progs.on_irq_handler_exit, splits_idle_task);
+    return object_load(bpf->skeleton);
 }
 
-static bool attach_if_loaded(struct stat_object *object, struct bpf_program *program, const char *tracepoint)
+// Some kernels offer only the older helper, which leaves out the times. Only loading tells: the probe
+// of Debian 12's libbpf takes Linux 6.12's refusal for consent.
+static bool load_with_any_helper(struct stat_object *object, const struct sampler_options *options,
+                                 unsigned cpu_limit)
 {
-    if (!bpf_program__autoload(program))
+    if (load(object, options, cpu_limit))
         return true;
-    struct bpf_link *link = bpf_program__attach_raw_tracepoint(program, tracepoint);
-    if (!link)
-        return object_fail("attach a BPF program");
-    array_push(&object->links, link);
-    return true;
+    if (!object->settings.timed_events)
+        return false;
+    stat_bpf__destroy(object->bpf);
+    object->settings.timed_events = 0;
+    return load(object, options, cpu_limit);
+}
+
+bool stat_object_load(struct stat_object *object, const struct sampler_options *options, unsigned cpu_limit)
+{
+    object->settings = choose_settings(options, cpu_limit);
+    return load_with_any_helper(object, options, cpu_limit) &&
+           shared_array_map(&object->cpus, object->bpf->maps.cpus) &&
+           shared_array_map(&object->rows, object->bpf->maps.rows);
+}
+
+static bool attach_if_loaded(struct stat_object *object, const struct bpf_program *program)
+{
+    return !bpf_program__autoload(program) || object_attach(program, &object->links);
 }
 
 // Exits come first, so that no entry goes without one.
@@ -93,11 +102,11 @@ bool stat_object_attach(struct stat_object *object, const struct target_options 
     SCOPED_ARRAY number_list threads = {0};
     return task_filter_attach(targets, bpf->obj, &object->links, &threads) &&
            object_attach(bpf->progs.on_switch, &object->links) &&
-           attach_if_loaded(object, bpf->progs.on_rename, "task_rename") &&
-           attach_if_loaded(object, bpf->progs.on_interrupt_exit, "softirq_exit") &&
-           attach_if_loaded(object, bpf->progs.on_interrupt_exit, "irq_handler_exit") &&
-           attach_if_loaded(object, bpf->progs.on_interrupt_entry, "softirq_entry") &&
-           attach_if_loaded(object, bpf->progs.on_interrupt_entry, "irq_handler_entry");
+           attach_if_loaded(object, bpf->progs.on_rename) &&
+           attach_if_loaded(object, bpf->progs.on_softirq_exit) &&
+           attach_if_loaded(object, bpf->progs.on_irq_handler_exit) &&
+           attach_if_loaded(object, bpf->progs.on_softirq_entry) &&
+           attach_if_loaded(object, bpf->progs.on_irq_handler_entry);
 }
 
 void stat_object_free(struct stat_object *object)

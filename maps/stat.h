@@ -12,8 +12,9 @@ enum {
 
 struct stat_settings {
     __u32 event_count;
-    __u32 timed_events; // a bit for each event whose enabled and running times BPF reads
-    __u32 slots;        // rows in a table: a power of two
+    __u32 timed_events;  // a bit for each event whose enabled and running times BPF reads
+    __u32 switch_events; // a bit for each event that is read from `switches`
+    __u32 slots;         // rows in a table: a power of two
     __u8 by_comm, by_cgroup;
     __u8 tells_tasks_apart; // by more than being a target or the idle task
     __u8 unused;
@@ -28,6 +29,7 @@ struct stat_cpu {
     __u32 is_busy;         // a program is settling, and may have been interrupted
     __u32 table;           // which of the CPU's two tables is being filled
     __u32 idle_interrupts; // how deep the idle task is in interrupts and softirqs
+    __u64 switches;        // of tasks that may count
     struct stat_reading last[MAX_STAT_EVENTS];
 } __attribute__((aligned(64)));
 

@@ -4,11 +4,6 @@
 
 #define COUNTED workload("counted")
 
-static bool has_pmu(void)
-{
-    return strcmp(guest_name(), "arm64") == 0;
-}
-
 // The emulated PMU counts a cycle each nanosecond, also in idle.
 DEFINE_TEST(cycles_leave_the_idle_loop_out)
 {
@@ -46,7 +41,7 @@ DEFINE_TEST(interrupts_on_the_idle_task_are_not_idle)
     assert_count(report, 1, 0.5 * stat_duration_ns(report), "comm", "swapper/*");
 }
 
-RUN_TESTS(TEST_IF(has_pmu(), cycles_leave_the_idle_loop_out),
-          TEST_IF(has_pmu(), levels_split_the_instructions),
-          TEST_IF(has_pmu(), events_that_share_counters_are_scaled),
+RUN_TESTS(TEST_IF(has_emulated_pmu(), cycles_leave_the_idle_loop_out),
+          TEST_IF(has_emulated_pmu(), levels_split_the_instructions),
+          TEST_IF(has_emulated_pmu(), events_that_share_counters_are_scaled),
           TEST(interrupts_on_the_idle_task_are_not_idle))

@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include "tests/support/live.h"
 #include "tests/support/stat.h"
 
@@ -98,6 +100,15 @@ DEFINE_TEST(intervals_share_out_a_task_that_keeps_running)
     assert_between(busy, 5, json_array_size(intervals));
 }
 
+DEFINE_TEST(intervals_reach_their_file_during_the_run)
+{
+    const char *path = temp_path("counts.jsonl");
+    struct process *ktally = start(ktally_path(), "stat", "-I", "20ms", "-o", path, COUNTED, "wait");
+    AWAIT(access(path, F_OK) == 0 && strchr(read_file(path, NULL), '\n'));
+    expect_status(finish(ktally), 0);
+    check(json_array_size(parse_json_lines(read_file(path, NULL))) >= 2);
+}
+
 DEFINE_TEST(filters_and_levels_narrow_the_count)
 {
     const char *script = text("%s name=wanted faults=1500 name=other faults=4000", COUNTED);
@@ -114,6 +125,35 @@ DEFINE_TEST(tracepoints_and_uprobes_count_exactly)
                                COUNTED, "calls=1234", "faults=321");
     assert_int_equal(stat_count(report, 0), 1234);
     assert_int_equal(stat_count(report, 1), 321);
+}
+
+DEFINE_TEST(a_context_switch_goes_to_the_task_that_leaves)
+{
+    const char *script = text("%s sleeps=20 name=second sleeps=30; true", COUNTED);
+    json_t *report = stat_json("-e", "cs,sched:sched_switch", "--by", "comm", "--", "sh", "-c", script), *row;
+    assert_count(report, 30, 5000, "comm", "second");
+    size_t index;
+    json_array_foreach(json_object_get(report, "rows"), index, row)
+    {
+        const json_t *counts = json_object_get(row, "counts");
+        assert_true(json_equal(json_array_get(counts, 0), json_array_get(counts, 1)));
+    }
+}
+
+DEFINE_TEST(system_calls_belong_to_user_code)
+{
+    json_t *report =
+        stat_json("-u", "-e", "syscalls:sys_enter_getppid,raw_syscalls:sys_enter", COUNTED, "calls=1234");
+    assert_int_equal(stat_count(report, 0), 1234);
+    assert_between(stat_count(report, 1), 1234, 1400);
+    assert_refused(run_ktally("stat", "-k", "-e", "raw_syscalls:sys_enter", "true"), 2, "user code");
+}
+
+// The one event of a PMU that every x86 machine has. Linux 6.12 lacks the helper that reads its times.
+DEFINE_TEST(a_pmu_event_counts_on_any_kernel)
+{
+    json_t *report = stat_json("-e", "msr/tsc/,cpu-clock", COUNTED, "spin=50");
+    assert_between(stat_count(report, 0) / stat_count(report, 1), 0.5, 8);
 }
 
 DEFINE_TEST(a_cpu_list_counts_there_alone)
@@ -144,7 +184,12 @@ DEFINE_TEST(what_counters_cannot_tell_is_refused)
 RUN_TESTS(TEST(a_running_process_matches_getrusage), TEST(a_command_counts_from_its_exec_and_each_name_apart),
           TEST_IF(!in_guest(), names_beyond_the_table_are_kept_together),
           TEST(a_cgroup_keeps_its_name_after_it_is_removed),
-          TEST(intervals_share_out_a_task_that_keeps_running), TEST(filters_and_levels_narrow_the_count),
-          TEST(tracepoints_and_uprobes_count_exactly), TEST_IF(!in_guest(), a_cpu_list_counts_there_alone),
+          TEST(intervals_share_out_a_task_that_keeps_running),
+          TEST_IF(!in_guest(), intervals_reach_their_file_during_the_run),
+          TEST(filters_and_levels_narrow_the_count), TEST(tracepoints_and_uprobes_count_exactly),
+          TEST(a_context_switch_goes_to_the_task_that_leaves), TEST(system_calls_belong_to_user_code),
+          TEST_IF(access("/sys/bus/event_source/devices/msr/events/tsc", F_OK) == 0,
+                  a_pmu_event_counts_on_any_kernel),
+          TEST_IF(!in_guest(), a_cpu_list_counts_there_alone),
           TEST_IF(!in_guest(), the_command_gives_the_exit_status),
           TEST_IF(!in_guest(), what_counters_cannot_tell_is_refused))

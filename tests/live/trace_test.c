@@ -76,6 +76,19 @@ DEFINE_TEST(a_raw_file_holds_a_record_for_each_sample)
     assert_string_equal((const char *)words + size - 16, "counted");
 }
 
+DEFINE_TEST(a_file_grows_during_the_run_but_outlives_a_failed_start)
+{
+    const char *path = temp_path("faults");
+    write_text(path, "old");
+    assert_refused(run_ktally("trace", "-o", path, "--", "/nonexistent"), 1, "/nonexistent");
+    assert_string_equal(read_file(path, NULL), "old");
+    struct process *ktally =
+        start(ktally_path(), "trace", AT_EACH_FAULT, "-o", path, COUNTED, "faults=300", "wait");
+    AWAIT(occurrences(read_file(path, NULL), " touch_page+0x") == 300);
+    uint64_t counted = accounting_of(finish(ktally)).counted;
+    assert_int_equal(occurrences(read_file(path, NULL), "\n"), 1 + counted);
+}
+
 DEFINE_TEST(a_closed_pipe_ends_it_quietly)
 {
     const char *script =
@@ -127,6 +140,7 @@ DEFINE_TEST(fields_that_the_event_lacks_are_refused)
 
 RUN_TESTS(TEST(every_fault_is_a_line_in_order_with_the_fields_asked_for),
           TEST_IF(!in_guest(), a_raw_file_holds_a_record_for_each_sample),
+          TEST_IF(!in_guest(), a_file_grows_during_the_run_but_outlives_a_failed_start),
           TEST_IF(!in_guest(), a_closed_pipe_ends_it_quietly),
           TEST_IF(!in_guest(), a_stalled_reader_costs_counted_losses), TEST(ktally_does_not_trace_itself),
           TEST_IF(!in_guest(), an_interrupt_prints_the_rest_and_the_accounting),
