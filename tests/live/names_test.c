@@ -198,6 +198,20 @@ DEFINE_TEST(overlayfs_before_and_after_a_copy_up)
     assert_alpha_to_omega(profile_functions("--", "unshare", "-m", "sh", "-ec", script), 75);
 }
 
+DEFINE_TEST(two_images_with_fixed_times_on_one_loop_device)
+{
+    const char *folder = temp_folder();
+    const char *build = text("cd %s; mkdir mounted alpha omega; cp %s alpha/program; cp %s omega/program\n"
+                             "truncate -s 1M alpha/program omega/program\n"
+                             "for name in alpha omega; do mksquashfs $name $name.image -all-time 0; done",
+                             folder, names_fixture("alpha"), names_fixture("omega"));
+    expect_status(run("sh", "-ec", build), 0);
+    const char *script = text("cd %s; use() { mount -o loop,ro $1 mounted; mounted/program $2; }\n"
+                              "use alpha.image 300; umount mounted; sleep 0.3; use omega.image 100",
+                              folder);
+    assert_alpha_to_omega(profile_functions("--", "unshare", "-m", "sh", "-ec", script), 75);
+}
+
 DEFINE_TEST(ktally_in_a_pid_namespace_and_the_target_deeper)
 {
     const char *script = text("mount -t tmpfs none /tmp; %s 200; %s 200; sleep 0.3", "./alpha", "./jit");
@@ -285,6 +299,30 @@ DEFINE_TEST(another_users_jit_map_is_not_read)
     assert_count(report, 0, 0, "func", "compiled code");
 }
 
+DEFINE_TEST(two_jits_with_one_id_and_one_tmp)
+{
+    const char *script = text("cd %s; mount -t tmpfs none /tmp; unshare -pf ./jit 200\n"
+                              "unshare -pf sh -c 'echo 0 1 next >/tmp/perf-$$.map'; sleep 0.7",
+                              workload("names"));
+    assert_only(profile_functions("--", "unshare", "-m", "sh", "-ec", script), "compiled code", "next");
+}
+
+DEFINE_TEST(a_jit_seen_from_a_time_namespace)
+{
+    const char *script = text("cd %s; mount -t tmpfs none /tmp; ./jit 200", workload("names"));
+    json_t *report = report_of(run("unshare", "-T", "--monotonic=-10", ktally_path(), "--format", "json",
+                                   BY_FUNCTION, "--", "unshare", "-m", "sh", "-ec", script));
+    assert_only(report, "compiled code", "replaced");
+}
+
+DEFINE_TEST(a_child_from_before_ktally_is_not_the_command)
+{
+    const char *script = text("(sleep 1; exec %s 100) & exec \"$@\" -- sh -c '%s 200; sleep 2'",
+                              names_fixture("omega"), names_fixture("alpha"));
+    assert_only(report_of(run("sh", "-c", script, "sh", ktally_path(), "--format", "json", BY_FUNCTION)),
+                "alpha", "omega");
+}
+
 RUN_TESTS(TEST(every_kind_of_program_is_named_after_its_exit), TEST(exec_at_the_same_addresses),
           TEST(dlclose_then_dlopen_at_the_same_address), TEST(a_program_deleted_before_sampling),
           TEST(a_program_replaced_while_it_runs), TEST(a_program_replaced_between_two_runs),
@@ -297,4 +335,7 @@ RUN_TESTS(TEST(every_kind_of_program_is_named_after_its_exit), TEST(exec_at_the_
           TEST(a_main_thread_that_exits_first),
           TEST(stripped_code_is_one_unnamed_row_unless_it_has_a_debug_file), TEST(plt_stubs_and_the_vdso),
           TEST(a_damaged_file_costs_only_its_own_names), TEST(the_later_entry_of_a_jit_map_wins),
-          TEST(another_users_jit_map_is_not_read))
+          TEST(another_users_jit_map_is_not_read), TEST(two_jits_with_one_id_and_one_tmp),
+          TEST_IF(!in_guest(), a_jit_seen_from_a_time_namespace),
+          TEST_IF(!in_guest(), a_child_from_before_ktally_is_not_the_command),
+          TEST_IF(!in_guest(), two_images_with_fixed_times_on_one_loop_device))
