@@ -93,10 +93,13 @@ static void print_pmus(const pmu_list *pmus, FILE *out)
                   pmu->is_core ? ", core" : "", events.count, cpus ? ", CPUs " : "", cpus ?: "");
     }
     print_counters(pmus, out);
+    // libpfm4 goes by the CPU's model, and would promise counters that a virtual machine hides.
+    if (!pmus_core_count(pmus))
+        return;
     SCOPED_NAMES name_list models = {0};
     if (!model_pmus_describe(&models))
         info_line(out, "model events", error_message(), "no");
-    else if (!models.count && pmus_core_count(pmus))
+    else if (!models.count)
         info_line(out, "model events", "upgrade libpfm4; generic and raw events work without",
                   "libpfm4 does not know this CPU");
     array_each (model, &models)

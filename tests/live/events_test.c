@@ -158,6 +158,7 @@ DEFINE_TEST(info_gives_a_remedy_for_what_is_missing)
     const char *as_root = expect_status(run_ktally("info"), 0)->out;
     assert_contains(as_root, "perf_event programs          yes");
     assert_lacks(as_root, "sudo");
+    assert_int_equal(!strstr(as_root, "model events"), !strstr(as_root, ", core,"));
     const char *copy = temp_path("ktally");
     copy_program(ktally_path(), copy);
     run_ok("chmod", "755", text("%.*s", (int)(strrchr(copy, '/') - copy), copy));
