@@ -1,6 +1,7 @@
 #include "cli/measure_options.h"
 
 #include "base/error.h"
+#include "base/small_file.h"
 #include "cli/arguments.h"
 #include "loader/cpus.h"
 #include "loader/names.h"
@@ -132,7 +133,7 @@ const struct argp measure_options_parser = {.options = measure_options, .parser 
 
 static const struct argp_option sampling_options[] = {
     {0, 0, 0, 0, "How to sample:", 3},
-    {"freq", 'F', "HZ", 0, "Samples per second on each CPU", 0},
+    {"freq", 'F', "HZ", 0, "Samples per second on each CPU, or max", 0},
     {"count", 'c', "PERIOD", 0, "One sample for this many events", 0},
     {"call-graph", 'g', 0, 0, "Record call stacks", 0},
     {"unwind-memory", OPTION_UNWIND_MEMORY, "MIB", 0,
@@ -142,12 +143,21 @@ static const struct argp_option sampling_options[] = {
     {0},
 };
 
+static bool parse_frequency(const char *text, uint64_t *frequency)
+{
+    SCOPED_MEMORY char *most =
+        strcasecmp(text, "max") == 0 ? small_file_read("/proc/sys/kernel/perf_event_max_sample_rate") : NULL;
+    return parse_number("-F", most ?: text, 1, INT64_MAX, frequency) ||
+           fail_usage("-F: '%s' is not valid; give a whole number of samples a second, such as 99, or max",
+                      text);
+}
+
 static error_t parse_sampling_option(int key, char *argument, struct argp_state *state)
 {
     struct sampler_options *options = &((struct measure_options *)state->input)->sampler;
     switch (key) {
     case 'F':
-        return require(parse_number("-F", argument, 1, INT64_MAX, &options->frequency));
+        return require(parse_frequency(argument, &options->frequency));
     case 'c':
         return require(parse_number("-c", argument, 1, INT64_MAX, &options->period));
     case OPTION_SLICE:

@@ -55,8 +55,9 @@ static bool apply_level(struct event *event, const char *key, const char *value,
 bool event_apply_modifier(struct event *event, const char *word)
 {
     const char *value = strchr(word, '=');
-    if (!value++)
+    if (!value)
         return apply_letters(event, word);
+    value++;
     if (value_of(word, "period"))
         return parse_number("period", value, 1, INT64_MAX, &event->period);
     if (value_of(word, "freq"))

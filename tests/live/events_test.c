@@ -83,6 +83,16 @@ DEFINE_TEST(a_key_that_the_event_cannot_supply_is_refused)
     assert_refused(run_ktally("-e", "faults", "--where", "weight > 9", "--", "true"), 2, "weight");
 }
 
+DEFINE_TEST(the_highest_frequency_is_the_kernels)
+{
+    long most = strtol(read_file("/proc/sys/kernel/perf_event_max_sample_rate", NULL), NULL, 10);
+    const char *report = expect_status(run_ktally("-e", "major-faults", "-F", "max", "true"), 0)->out;
+    const char *rate = strstr(report, " at ");
+    check(rate);
+    assert_near(strtod(rate + strlen(" at "), NULL) / (double)most, 1, 0.01);
+    assert_refused(run_ktally("-F", "fast", "true"), 2, "'fast'", "or max");
+}
+
 DEFINE_TEST(a_wrong_tracepoint_is_refused_before_the_command_runs)
 {
     assert_refused(run_ktally("-e", "sched:sched_swich", "--", "echo", "ran"), 2, "'sched:sched_switch'");
@@ -173,6 +183,7 @@ RUN_TESTS(TEST(each_kind_of_event_counts_exactly_in_its_own_column), TEST(a_peri
           TEST(an_indirect_function_of_a_named_library_counts_its_calls),
           TEST(faults_are_told_apart_by_address_and_page), TEST(time_slices_keep_bursts_apart),
           TEST(a_key_that_the_event_cannot_supply_is_refused),
+          TEST_IF(!in_guest(), the_highest_frequency_is_the_kernels),
           TEST(a_wrong_tracepoint_is_refused_before_the_command_runs),
           TEST(events_bound_to_tasks_see_nothing_else), TEST(two_ktallys_share_their_events),
           TEST(list_shows_what_can_be_measured), TEST(info_gives_a_remedy_for_what_is_missing))
