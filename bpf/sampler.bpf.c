@@ -151,7 +151,10 @@ static __noinline int on_overflow(struct overflow_context *context, __u64 event)
 static __noinline int on_probe(void *context, __u64 event, bool is_tracepoint)
 {
     struct registers *registers = context;
-    if (is_tracepoint)
+    // A system call's own would name the kernel's tracing code, the same for every caller.
+    if (settings.events[event].is_system_call)
+        registers = (void *)bpf_task_pt_regs(bpf_get_current_task_btf());
+    else if (is_tracepoint)
         bpf_probe_read_kernel(&registers, sizeof(void *), context);
     struct sample sample = {
         .task = bpf_get_current_task_btf(),

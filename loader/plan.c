@@ -212,6 +212,7 @@ static void plan_settings(struct plan *plan)
         const struct event_plan *event = &plan->events[i];
         plan->settings.events[i] = (struct event_settings){
             .probe_period = event_is_probe(event->event) ? event->period : 0,
+            .is_system_call = event->event->is_system_call,
             .takes_user = (event->levels & LEVEL_USER) != 0,
             .takes_kernel = (event->levels & LEVEL_KERNEL) != 0,
         };

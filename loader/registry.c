@@ -95,15 +95,17 @@ static struct source *find_twin(const struct registry *registry, uint32_t slot)
 }
 
 // A process that took over the id, or a program that it execed, writes to the same map file.
-static void stop_reading_superseded_jit_maps(struct registry *registry, const struct source *newest)
+static void stop_reading_superseded_jit_maps(struct registry *registry, struct source *newest)
 {
+    const __typeof__(newest->identity.process) *process = &newest->identity.process;
     array_each (slot, &registry->live) {
         struct source *source = registry->sources[*slot];
-        if (source->identity.kind == SOURCE_JIT &&
-            source->identity.process.global_pid == newest->identity.process.global_pid &&
-            memcmp(&source->identity.process, &newest->identity.process, sizeof newest->identity.process) !=
-                0)
-            source->jit_map_is_final = true;
+        if (source->identity.kind != SOURCE_JIT ||
+            source->identity.process.global_pid != process->global_pid ||
+            memcmp(&source->identity.process, process, sizeof *process) == 0)
+            continue;
+        source->jit_map_is_final = true;
+        newest->follows_another_jit |= source->identity.process.started_ns == process->started_ns;
     }
 }
 
@@ -161,8 +163,10 @@ static bool should_withdraw(struct registry *registry, struct source *source)
     }
     // The next sample brings a new notice, perhaps from a process that lives long enough.
     if (source->opening == OPENING_NOT_YET && source->attempts_to_open < MOST_ATTEMPTS_TO_OPEN) {
-        if (source->attempts_to_open == 1 && registry->unopened.count < MOST_UNOPENED)
+        if (!source->awaits_another_notice && registry->unopened.count < MOST_UNOPENED) {
+            source->awaits_another_notice = true;
             array_push(&registry->unopened, source_hold(source));
+        }
         return true;
     }
     if (registry->live.count > CROWDED_SLOTS && !just_used)

@@ -17,7 +17,6 @@ enum {
 
 // Beyond this, a file stays open and is read only while its samples are being named.
 #define MOST_SYMBOL_BYTES ((size_t)256 << 20)
-static atomic_size_t symbol_bytes;
 
 // The notice has the last name first.
 static char *notice_path(const struct notice *notice)
@@ -63,21 +62,14 @@ struct source *source_hold(struct source *source)
     return source;
 }
 
-static void drop_symbols(struct source *source)
-{
-    if (!source->symbols)
-        return;
-    symbol_bytes -= source->symbol_bytes;
-    symbol_file_free(TAKE(source->symbols));
-}
-
 void source_release(struct source *source)
 {
     if (!source || --source->references > 0)
         return;
     cleanup_fd(&source->fd);
     cleanup_fd(&source->root_fd);
-    drop_symbols(source);
+    if (source->symbols)
+        symbol_file_free(source->symbols);
     if (source->jit_map)
         jit_map_free(source->jit_map);
     free(source->path);
@@ -124,10 +116,8 @@ static void read_symbols(struct source *source)
     if (source->was_read || source->fd < 0)
         return;
     source->symbols = symbol_file_load(source->fd, source->path, source->root_fd);
-    source->symbol_bytes = source->symbols ? symbol_file_footprint(source->symbols) : 0;
-    symbol_bytes += source->symbol_bytes;
-    if (!source_is_unchanged(source))
-        drop_symbols(source);
+    if (source->symbols && !source_is_unchanged(source))
+        symbol_file_free(TAKE(source->symbols));
 }
 
 static void keep_symbols(struct source *source)
@@ -158,7 +148,7 @@ static void read_early(struct source *source)
     read_jit_map(source);
     if (source->fd < 0)
         return;
-    if (symbol_bytes < MOST_SYMBOL_BYTES) {
+    if (symbol_files_footprint() < MOST_SYMBOL_BYTES) {
         read_symbols(source);
         keep_symbols(source);
     } else if (descriptors_are_short(source->fd)) {
@@ -176,10 +166,10 @@ void source_end_naming(struct source *source)
 {
     if (source->was_read || source->fd < 0)
         return;
-    if (symbol_bytes < MOST_SYMBOL_BYTES)
+    if (symbol_files_footprint() < MOST_SYMBOL_BYTES)
         keep_symbols(source);
-    else
-        drop_symbols(source);
+    else if (source->symbols)
+        symbol_file_free(TAKE(source->symbols));
 }
 
 void source_read_job(void *source)

@@ -23,8 +23,12 @@ struct source {
 
     uint32_t pid;
     uint32_t first_slot;
-    bool keeps_file;           // for unwind tables and lines
-    unsigned attempts_to_open; // the registry's
+    bool keeps_file;          // for unwind tables and lines
+    bool follows_another_jit; // in the same process, before an exec
+
+    // The registry's.
+    unsigned attempts_to_open;
+    bool awaits_another_notice;
 
     _Atomic uint64_t last_used_ns;
     _Atomic enum opening opening;
@@ -38,7 +42,7 @@ struct source {
     struct stat opened_as;
     bool was_read;
     struct symbol_file *symbols;
-    size_t symbol_bytes;
+
     struct jit_map *jit_map;
 };
 

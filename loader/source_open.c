@@ -122,7 +122,9 @@ static bool open_jit_map(struct opened *opened, const struct source *source, con
     opened->root_fd = open_root(notice);
     if (opened->root_fd < 0)
         return false;
-    uint64_t age_ns = kernel_clock_ns() - source->identity.process.started_ns;
+    // The time of an exec is not known, so only a later write shows that the map is this program's.
+    uint64_t age_ns =
+        source->follows_another_jit ? 0 : kernel_clock_ns() - source->identity.process.started_ns;
     opened->jit_map = jit_map_new((pid_t)notice->own_pid, notice->uid, clock_ns(CLOCK_REALTIME) - age_ns);
     return true;
 }

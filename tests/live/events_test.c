@@ -33,6 +33,14 @@ DEFINE_TEST(each_kind_of_event_counts_exactly_in_its_own_column)
     assert_int_equal(!strstr(read_file("/proc/self/mounts", NULL), "tracefs"), !strstr(mounts, "tracefs"));
 }
 
+DEFINE_TEST(a_system_call_belongs_to_its_wrapper)
+{
+    json_t *report = profile_json("-u", "-e", WRITES ",raw_syscalls:sys_enter", "--by", "func", "--",
+                                  workload("occurrences"), "100");
+    assert_in_report(report, count_of_event(report, 0, "*pwrite*"), 200, 200);
+    assert_in_report(report, count_of_event(report, 1, "*pwrite*"), 200, 200);
+}
+
 DEFINE_TEST(a_period_takes_every_nth_hit)
 {
     int cpu = usable_cpu(0);
@@ -180,6 +188,7 @@ DEFINE_TEST(info_gives_a_remedy_for_what_is_missing)
 }
 
 RUN_TESTS(TEST(each_kind_of_event_counts_exactly_in_its_own_column), TEST(a_period_takes_every_nth_hit),
+          TEST(a_system_call_belongs_to_its_wrapper),
           TEST(an_indirect_function_of_a_named_library_counts_its_calls),
           TEST(faults_are_told_apart_by_address_and_page), TEST(time_slices_keep_bursts_apart),
           TEST(a_key_that_the_event_cannot_supply_is_refused),

@@ -307,6 +307,13 @@ DEFINE_TEST(two_jits_with_one_id_and_one_tmp)
     assert_only(profile_functions("--", "unshare", "-m", "sh", "-ec", script), "compiled code", "next");
 }
 
+DEFINE_TEST(a_jit_map_does_not_outlive_an_exec)
+{
+    const char *script = text("cd %s; mount -t tmpfs none /tmp; THEN_EXEC=1 ./jit 300", workload("names"));
+    json_t *report = profile_functions("--", "unshare", "-m", "sh", "-ec", script);
+    assert_share(report, 35, 60, "func", "compiled code");
+}
+
 DEFINE_TEST(a_jit_seen_from_a_time_namespace)
 {
     const char *script = text("cd %s; mount -t tmpfs none /tmp; ./jit 200", workload("names"));
@@ -336,6 +343,6 @@ RUN_TESTS(TEST(every_kind_of_program_is_named_after_its_exit), TEST(exec_at_the_
           TEST(stripped_code_is_one_unnamed_row_unless_it_has_a_debug_file), TEST(plt_stubs_and_the_vdso),
           TEST(a_damaged_file_costs_only_its_own_names), TEST(the_later_entry_of_a_jit_map_wins),
           TEST(another_users_jit_map_is_not_read), TEST(two_jits_with_one_id_and_one_tmp),
-          TEST_IF(!in_guest(), a_jit_seen_from_a_time_namespace),
+          TEST(a_jit_map_does_not_outlive_an_exec), TEST_IF(!in_guest(), a_jit_seen_from_a_time_namespace),
           TEST_IF(!in_guest(), a_child_from_before_ktally_is_not_the_command),
           TEST_IF(!in_guest(), two_images_with_fixed_times_on_one_loop_device))

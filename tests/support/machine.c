@@ -20,7 +20,7 @@ bool in_guest(void)
 
 bool has_emulated_pmu(void)
 {
-    return strcmp(guest_name(), "arm64") == 0;
+    return strcmp(guest_name(), "arm64") == 0 || strcmp(guest_name(), "arm64-6.12") == 0;
 }
 
 static cpu_set_t usable_cpus(void)
