@@ -6,58 +6,72 @@
 #include "profile/module_pairs.h"
 #include "profile/sites.h"
 
-// `modules` holds the joint module of each of the side's.
-static uint32_t joint_location(struct copier *copier, const uint32_t *modules, const struct site *site)
+// The state for adding one side to the joint profile.
+struct side_copier {
+    struct copier copier;
+    struct sites sites;
+    const struct module_pairs *pairs;
+    enum side side;
+    id_list locations; // by site: the joint location plus one
+};
+
+static uint32_t joint_location(struct side_copier *adding, const struct site *site)
 {
-    const struct profile *from = copier->from;
-    struct function function = {.start = UNKNOWN_START, .module = modules[site->module]};
+    struct copier *copier = &adding->copier;
+    uint32_t module = adding->pairs->joint[adding->side][site->module];
     struct line line = {NO_FUNCTION, copy_profile_string(copier, site->file), site->line};
-    const char *name = site->function == NO_FUNCTION
-                           ? ""
-                           : profile_string(from, profile_function(from, site->function)->name);
-    if (*name) {
+    const struct function *own =
+        site->function == NO_FUNCTION ? NULL : profile_function(copier->from, site->function);
+    if (own && own->name) {
+        const char *name = profile_string(copier->from, own->name);
         SCOPED_MEMORY char *stable = format_string("%.*s", (int)stable_name_length(name), name);
-        function.name = profile_add_string(copier->to, stable);
-        line.function = profile_add_function(copier->to, function);
+        line.function = profile_add_function(
+            copier->to, (struct function){.start = UNKNOWN_START,
+                                          .module = module,
+                                          .name = profile_add_string(copier->to, stable)});
+    } else if (own && adding->pairs->is_one_build[module]) {
+        line.function =
+            profile_add_function(copier->to, (struct function){.start = own->start, .module = module});
     }
-    return profile_add_location(copier->to, function.module, 0, &line, 1);
+    return profile_add_location(copier->to, module, 0, &line, 1);
 }
 
-// `locations` holds, by site, the joint location plus one.
-static uint32_t joint_stack(struct copier *copier, const uint32_t *modules, struct sites *sites,
-                            id_list *locations, uint32_t stack)
+static uint32_t joint_stack(struct side_copier *adding, uint32_t stack)
 {
-    const id_list *frames = sites_of_stack(sites, stack);
-    array_extend(locations, interner_count(&sites->ids) - locations->count);
+    struct copier *copier = &adding->copier;
+    id_list *locations = &adding->locations;
+    const id_list *frames = sites_of_stack(&adding->sites, stack);
+    array_extend(locations, interner_count(&adding->sites.ids) - locations->count);
     copier->stack.count = 0;
     array_each (frame, frames) {
-        const struct site *site = sites_get(sites, *frame);
+        const struct site *site = sites_get(&adding->sites, *frame);
         if (site->module == NO_MODULE)
             continue;
         if (!locations->items[*frame])
-            locations->items[*frame] = 1 + joint_location(copier, modules, site);
+            locations->items[*frame] = 1 + joint_location(adding, site);
         array_push(&copier->stack, locations->items[*frame] - 1);
     }
     return profile_add_stack(copier->to, copier->stack.items, copier->stack.count);
 }
 
-static void add_side(struct profile *joint, const uint32_t *modules, const struct profile *profile,
+static void add_side(struct profile *joint, const struct module_pairs *pairs, const struct profile *profile,
                      size_t event, enum side side)
 {
     // Unless both sides have stacks, neither expands its inlined functions.
     struct profile alike = *profile;
     alike.has_stacks = joint->has_stacks;
-    SCOPED_COPIER struct copier copier = copier_between(joint, profile);
-    SCOPED(sites_free) struct sites sites;
-    sites_init(&sites, &alike, KEY_BIT(KEY_FUNC) | KEY_BIT(KEY_LINE));
-    SCOPED_ARRAY id_list locations = {0};
-    struct label host = copy_host_label(&copier);
+    struct side_copier adding = {.copier = copier_between(joint, profile), .pairs = pairs, .side = side};
+    sites_init(&adding.sites, &alike, KEY_BIT(KEY_FUNC) | KEY_BIT(KEY_LINE));
+    struct label host = copy_host_label(&adding.copier);
     for (uint32_t id = 0; id < profile_sample_count(profile); id++) {
         const struct sample *sample = profile_sample(profile, id);
-        struct sample copy = {joint_stack(&copier, modules, &sites, &locations, sample->stack),
-                              copy_labels(&copier, sample->labels, host), sample->truncated};
+        struct sample copy = {joint_stack(&adding, sample->stack),
+                              copy_labels(&adding.copier, sample->labels, host), sample->truncated};
         value_add(&profile_add_sample(joint, copy)[side], profile_values(profile, id)[event]);
     }
+    copier_free(&adding.copier);
+    sites_free(&adding.sites);
+    array_free(&adding.locations);
 }
 
 // Other programs name their events differently, so there the first ones are taken to correspond.
@@ -96,6 +110,6 @@ struct profile *profile_compare(const struct profile *old, const struct profile 
     }
     SCOPED(module_pairs_free) struct module_pairs pairs = pair_modules(joint, sides);
     for (enum side side = 0; side < COUNT_OF(sides); side++)
-        add_side(joint, pairs.joint[side], sides[side], events[side], side);
+        add_side(joint, &pairs, sides[side], events[side], side);
     return joint;
 }

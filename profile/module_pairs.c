@@ -155,6 +155,31 @@ static uint32_t joint_module(struct profile *joint, const struct pairing *pairin
         joint, (struct module){.path = profile_add_string(joint, group->path), .kind = group->kind});
 }
 
+static bool *find_single_builds(const struct module_pairs *pairs, const struct profile *const sides[2],
+                                size_t count)
+{
+    bool *is_one_build = allocate(count, sizeof *is_one_build);
+    SCOPED_MEMORY struct {
+        const char *id;
+        uint32_t checksum;
+    } *firsts = allocate(count, sizeof *firsts);
+    for (size_t side = 0; side < 2; side++) {
+        for (uint32_t id = 0; id < sides[side]->modules.count; id++) {
+            const struct module *module = profile_module(sides[side], id);
+            const char *build_id = profile_string(sides[side], module->build_id);
+            uint32_t joint = pairs->joint[side][id];
+            if (!firsts[joint].id) {
+                firsts[joint].id = build_id;
+                firsts[joint].checksum = module->checksum;
+                is_one_build[joint] = module->checksum != 0;
+            }
+            is_one_build[joint] &=
+                firsts[joint].checksum == module->checksum && strcmp(firsts[joint].id, build_id) == 0;
+        }
+    }
+    return is_one_build;
+}
+
 struct module_pairs pair_modules(struct profile *joint, const struct profile *const sides[2])
 {
     struct pairing pairing = {0};
@@ -171,6 +196,7 @@ struct module_pairs pair_modules(struct profile *joint, const struct profile *co
     for (size_t side = 0; side < 2; side++)
         for (uint32_t id = 0; id < sides[side]->modules.count; id++)
             pairs.joint[side][id] = joint_module(joint, &pairing, pairs.joint[side][id]);
+    pairs.is_one_build = find_single_builds(&pairs, sides, joint->modules.count);
     interner_free(&pairing.group_ids);
     interner_free(&pairing.mark_ids);
     array_free(&pairing.groups);
@@ -183,4 +209,5 @@ void module_pairs_free(struct module_pairs *pairs)
 {
     free(pairs->joint[0]);
     free(pairs->joint[1]);
+    free(pairs->is_one_build);
 }

@@ -3,9 +3,9 @@
 
 #include "profile/profile.h"
 
-// By side and then by module: its module in the joint profile.
 struct module_pairs {
-    uint32_t *joint[2];
+    uint32_t *joint[2]; // by side and then by module: its module in the joint profile
+    bool *is_one_build; // by joint module: addresses mean the same in all that it stands for
 };
 
 // Adds the modules to `joint`, under their paths on the first side that has them.

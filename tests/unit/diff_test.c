@@ -114,6 +114,7 @@ DEFINE_TEST(unnamed_code_follows_a_renamed_program_and_an_upgraded_library)
         with_stacks(ARGS("parse@/old", "?range@/old", "?@/lib/libz.so.1.2", "?@/lib/libz.so.1.2"));
     const struct profile *new =
         with_stacks(ARGS("parse@/new", "?range@/new", "?@/lib/libz.so.1.3.1", "?@/lib/libz.so.1.3.1"));
+    new->modules.items[0].checksum++;
     assert_string_equal(changes("func", old, new), "  50.00%  50.00%   +0.00~ [unknown]<libz.so.1.3.1>\n"
                                                    "  25.00%  25.00%   +0.00~ parse<new>\n"
                                                    "  25.00%  25.00%   +0.00~ [unknown]<new>\n");
@@ -146,8 +147,16 @@ DEFINE_TEST(two_boots_do_not_differ)
     assert_string_equal(changes("func", old, new), " 100.00% 100.00%   +0.00~ schedule<kernel>\n");
 }
 
-RUN_TESTS(TEST(two_boots_do_not_differ), TEST(folded_text_is_compared_by_names_alone),
-          TEST(unrelated_programs_keep_their_own_functions),
+DEFINE_TEST(one_build_is_compared_by_its_unnamed_ranges)
+{
+    struct profile *old = with_stacks(ARGS("?range")), *new = with_stacks(ARGS("?range", "?"));
+    assert_contains(changes("func", old, new), " 100.00%  50.00%  -50.00  [unnamed@0x3f00]<server>\n");
+    new->modules.items[0].checksum++;
+    assert_string_equal(changes("func", old, new), " 100.00% 100.00%   +0.00~ [unknown]<server>\n");
+}
+
+RUN_TESTS(TEST(one_build_is_compared_by_its_unnamed_ranges), TEST(two_boots_do_not_differ),
+          TEST(folded_text_is_compared_by_names_alone), TEST(unrelated_programs_keep_their_own_functions),
           TEST(unnamed_code_follows_a_renamed_program_and_an_upgraded_library),
           TEST(functions_match_across_builds), TEST(the_flame_graph_colours_real_changes),
           TEST(only_growth_beyond_limit_and_noise_fails), TEST(chance_is_rarely_taken_for_change),
