@@ -95,7 +95,7 @@ static unsigned answer_report(void *context, struct http_request *request, FILE 
     struct time_range range;
     if (!parse_time_range(since ?: until ? NULL : "5m", until, clock_ns(CLOCK_REALTIME), &range))
         return MHD_HTTP_BAD_REQUEST;
-    SCOPED_MERGER struct merger *sum = merger_new();
+    SCOPED_MERGER struct merger *sum = merger_new_keeping_paths();
     unsigned status = sum_range(context, range, sum);
     if (status != MHD_HTTP_OK)
         return status;

@@ -62,7 +62,7 @@ static struct profile *take_piece(struct recorder *recorder)
 static void cut(struct recorder *recorder)
 {
     SCOPED_PROFILE struct profile *piece = take_piece(recorder);
-    recorder->window = recorder->window ?: merger_new();
+    recorder->window = recorder->window ?: merger_new_keeping_paths();
     add_piece(recorder->window, piece);
 }
 
@@ -163,7 +163,7 @@ struct tap *recorder_open_tap(struct recorder *recorder)
     HOLD_LOCK(recorder);
     cut(recorder);
     struct tap *tap = allocate(1, sizeof *tap);
-    tap->sum = merger_new();
+    tap->sum = merger_new_keeping_paths();
     LIST_INSERT_HEAD(&recorder->taps, tap, link);
     return tap;
 }

@@ -97,7 +97,7 @@ static bool add_file(struct merger *sum, const char *path, struct time_range ran
 
 struct profile *saved_input_load(const char *const *paths, size_t count, struct time_range range)
 {
-    SCOPED_MERGER struct merger *sum = merger_new();
+    SCOPED_MERGER struct merger *sum = count == 1 ? merger_new_keeping_paths() : merger_new();
     for (size_t i = 0; i < count; i++) {
         SCOPED_FD int folder = open_folder(paths[i]);
         if (folder < 0 && count == 1)

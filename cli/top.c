@@ -118,7 +118,7 @@ static void window_advance(struct window *window, struct sampler *sampler)
 
 static bool show_window(const struct window *window, struct live_view *view)
 {
-    SCOPED_MERGER struct merger *merger = merger_new();
+    SCOPED_MERGER struct merger *merger = merger_new_keeping_paths();
     for (size_t i = 0; i < window->size && window->profiles[i]; i++)
         if (!merger_add(merger, window->profiles[i]))
             return false;

@@ -9,11 +9,19 @@ struct merger {
     struct profile *sum;
     ARRAY(struct value) totals; // by event
     struct interner identities; // of the sum's modules, with the same ids
+    bool keeps_paths;
 };
 
 struct merger *merger_new(void)
 {
     return allocate(1, sizeof(struct merger));
+}
+
+struct merger *merger_new_keeping_paths(void)
+{
+    struct merger *merger = merger_new();
+    merger->keeps_paths = true;
+    return merger;
 }
 
 struct profile *merger_finish(struct merger *merger)
@@ -138,8 +146,8 @@ static void match_module(struct merger *merger, struct copier *copier, uint32_t 
     struct module module = *profile_module(copier->from, id);
     module.path = copy_profile_string(copier, module.path);
     module.build_id = copy_profile_string(copier, module.build_id);
-    uint32_t identity[] = {module.build_id && module.kind == MODULE_FILE ? 0 : module.path, module.build_id,
-                           module.checksum, module.kind};
+    bool ignores_path = !merger->keeps_paths && module.build_id && module.kind == MODULE_FILE;
+    uint32_t identity[] = {ignores_path ? 0 : module.path, module.build_id, module.checksum, module.kind};
     uint32_t place = interner_add(&merger->identities, identity, sizeof identity);
     if (place == merger->sum->modules.count)
         profile_add_module(merger->sum, module);

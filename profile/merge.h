@@ -6,6 +6,8 @@
 struct merger;
 
 struct merger *merger_new(void);
+// For one machine's profiles, where copies of a file are different programs and keep their own paths.
+struct merger *merger_new_keeping_paths(void);
 void merger_free(struct merger *merger);
 DEFINE_SCOPED(struct merger *, merger_free)
 #define SCOPED_MERGER SCOPED(merger_free_scoped)

@@ -216,6 +216,20 @@ DEFINE_TEST(a_command_gives_its_status_and_host_can_be_replaced)
     check(stat(folder, &status) == 0 && (status.st_mode & 0777) == 0700);
 }
 
+DEFINE_TEST(copies_of_a_program_keep_their_own_paths)
+{
+    struct agent *agent = start_agent(EVERY_AGENT_FAULT);
+    const char *copies[] = {temp_path("one"), temp_path("two")};
+    for (size_t i = 0; i < COUNT_OF(copies); i++) {
+        copy_program(workload("act"), copies[i]);
+        expect_status(finish(start_args(ARGS(copies[i], "touch", "100"), enter_cgroup, agent->cgroup)), 0);
+    }
+    stop_agent(agent);
+    json_t *report = folder_report(agent->folder, "--by", "func");
+    for (size_t i = 0; i < COUNT_OF(copies); i++)
+        assert_touches(report, 100, "module", copies[i]);
+}
+
 DEFINE_TEST(bad_usage_is_refused_before_anything_is_made)
 {
     static const char *const cases[][3] = {{"--interval", "1ms", "10ms"},
@@ -245,4 +259,4 @@ RUN_TESTS(TEST(a_million_faults_across_windows_add_up_exactly),
           TEST(retention_deletes_only_its_own_files), TEST(planted_links_and_folders_are_not_followed),
           TEST(samples_carry_host_labels_cgroup_container_and_unit),
           TEST(a_command_gives_its_status_and_host_can_be_replaced),
-          TEST(bad_usage_is_refused_before_anything_is_made))
+          TEST(copies_of_a_program_keep_their_own_paths), TEST(bad_usage_is_refused_before_anything_is_made))

@@ -117,6 +117,15 @@ DEFINE_TEST(one_file_has_the_key_host_like_a_sum)
                         "     111  50.00%  50.00% web1\n     111  50.00% 100.00% -\n");
 }
 
-RUN_TESTS(TEST(one_file_has_the_key_host_like_a_sum), TEST(jit_code_of_several_runs_is_one_function),
-          TEST(order_and_grouping_do_not_matter), TEST(code_is_matched_by_identity),
-          TEST(events_are_matched_by_name), TEST(what_does_not_add_up_is_refused))
+DEFINE_TEST(copies_on_one_machine_keep_their_paths)
+{
+    SCOPED_MERGER struct merger *merger = merger_new_keeping_paths();
+    check(merger_add(merger, installed_at("/a/libx.so")) && merger_add(merger, installed_at("/b/libx.so")));
+    assert_contains(render(test_view("csv", "module"), owned(merger_finish(merger))),
+                    "100,100000,45.0450,/a/libx.so\n100,100000,45.0450,/b/libx.so\n");
+}
+
+RUN_TESTS(TEST(copies_on_one_machine_keep_their_paths), TEST(one_file_has_the_key_host_like_a_sum),
+          TEST(jit_code_of_several_runs_is_one_function), TEST(order_and_grouping_do_not_matter),
+          TEST(code_is_matched_by_identity), TEST(events_are_matched_by_name),
+          TEST(what_does_not_add_up_is_refused))
