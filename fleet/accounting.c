@@ -50,7 +50,7 @@ static bool read_description(const struct selection *selection, struct profile *
     SCOPED_ROWS struct rows rows = {0};
     // clang-format off
     if (!selection_read(selection, &rows,
-                        "count(), uniqExact(host), " COMMON("host", "'several hosts'") ", "
+                        "count(), uniqExact(host), " COMMON("host", "'" SEVERAL_HOSTS "'") ", "
                         COMMON("target", "'several targets'") ", " COMMON("architecture", "''") ", "
                         COMMON("slice_ns", "0") ", max(has_stacks), min(start_ns), " CAPPED_SUM("duration_ns"),
                         NULL, ""))

@@ -126,6 +126,13 @@ bool clickhouse_lacks_tables(const struct clickhouse *server)
     return server->error_code == UNKNOWN_TABLE || server->error_code == UNKNOWN_DATABASE;
 }
 
+bool clickhouse_is_unreachable(const struct clickhouse *server)
+{
+    long sent_bytes = 0;
+    libcurl.curl_easy_getinfo(server->curl, CURLINFO_REQUEST_SIZE, &sent_bytes);
+    return !sent_bytes;
+}
+
 uint64_t clickhouse_inserted_bytes(const struct clickhouse *server)
 {
     return server->inserted_bytes;

@@ -32,6 +32,8 @@ bool clickhouse_insert(struct clickhouse *server, const char *target, const byte
 
 // Whether the last request failed for want of the database or a table.
 bool clickhouse_lacks_tables(const struct clickhouse *server);
+// Whether it failed before any of it could be sent.
+bool clickhouse_is_unreachable(const struct clickhouse *server);
 uint64_t clickhouse_inserted_bytes(const struct clickhouse *server);
 
 // As a string literal. The caller frees it.

@@ -38,7 +38,6 @@ static enum line_role role_of(const struct profile *profile, const struct line *
     return function_of(profile, line).inlined ? ROLE_INLINED : ROLE_SYMBOL;
 }
 
-// Where the kernel was loaded is left out: it differs from host to host, and is each one's secret.
 static void put_frame(byte_array *out, const struct profile *profile, const struct location *location)
 {
     const struct module *module = profile_module(profile, location->module);

@@ -8,7 +8,7 @@
 // It is a column of its own.
 static bool is_host(const char *name)
 {
-    return strcmp(name, "host") == 0;
+    return strcmp(name, HOST_LABEL) == 0;
 }
 
 static char *value_sql(const char *name)

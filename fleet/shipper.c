@@ -55,7 +55,8 @@ static bool publish_counters(struct shipper *shipper)
     return has_time;
 }
 
-// Those that failed go last, so that one which the server always refuses holds up no other.
+// Those that failed go last, so that one which the server always refuses holds up no other. An outage
+// counts against none, or they would all go alone and out of order after it.
 static int by_turn(const void *left, const void *right)
 {
     const struct spooled *a = *(struct spooled *const *)left, *b = *(struct spooled *const *)right;
@@ -102,7 +103,7 @@ static bool ship_batch(struct shipper *shipper, const window_queue *queue, size_
     array_each (window, &taken) {
         if (sent)
             spool_mark_shipped(&shipper->spool, *window);
-        else
+        else if (!clickhouse_is_unreachable(shipper->server))
             (*window)->failures++;
     }
     shipper->shipped += sent ? taken.count : 0;

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "fleet/batch.h"
 #include "fleet/schema.h"
+#include "tests/support/absolute_addresses.h"
 #include "tests/support/clickhouse.h"
 #include "tests/support/live.h"
 
@@ -40,6 +41,37 @@ DEFINE_TEST(it_catches_up_after_the_server_was_killed)
     AWAIT(shipper_counters(*shipper).shipped == 100);
     assert_int_equal(shipper_counters(*shipper).waiting, 0);
     assert_holds(server, folder);
+}
+
+DEFINE_TEST(what_an_outage_held_up_goes_in_one_insert)
+{
+    struct test_server *server = new_server();
+    const char *folder = temp_folder();
+    add_windows(folder, 0, 5);
+    struct shipper **shipper = start_shipper((struct clickhouse_settings){.url = server->url}, folder);
+    AWAIT(shipper_counters(*shipper).failures);
+    start_server(server);
+    AWAIT(shipper_counters(*shipper).shipped == 5);
+    // Each insert takes a number for each day that it touches.
+    assert_string_equal(run_sql(server, "SELECT max(max_block_number) <= uniq(partition) FROM system.parts "
+                                        "WHERE database = 'ktally' AND table = 'windows'"),
+                        "1\n");
+}
+
+DEFINE_TEST(no_absolute_kernel_address_is_shipped)
+{
+    struct test_server *server = start_server(new_server());
+    const char *folder = temp_folder();
+    add_window(folder, profile_with_absolute_addresses(), "web1", 60);
+    ship_folder(server->url, folder);
+    assert_string_equal(
+        run_sql(server, text("SELECT module, address, lines.name, lines.start FROM ktally.frames "
+                             "WHERE kind = %d ORDER BY address",
+                             MODULE_KERNEL)),
+        "kernel\t0\t[]\t[]\n"
+        "bpf\t16\t['filter']\t[0]\n"
+        "kernel\t4112\t['schedule']\t[4096]\n");
+    assert_fleet_equals(server->url, ARGS(folder), "--by", "module");
 }
 
 DEFINE_TEST(a_restart_sends_only_what_is_new)
@@ -176,7 +208,8 @@ DEFINE_TEST(a_frozen_server_does_not_hold_up_the_exit)
     assert_holds(server, folder);
 }
 
-RUN_TESTS(TEST(it_catches_up_after_the_server_was_killed), TEST(a_restart_sends_only_what_is_new),
+RUN_TESTS(TEST(what_an_outage_held_up_goes_in_one_insert), TEST(no_absolute_kernel_address_is_shipped),
+          TEST(it_catches_up_after_the_server_was_killed), TEST(a_restart_sends_only_what_is_new),
           TEST(the_last_window_is_sent_at_exit),
           TEST(a_window_sent_twice_counts_once_before_and_after_merges),
           TEST(half_a_window_counts_not_at_all), TEST(a_bad_file_blocks_no_other),

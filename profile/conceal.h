@@ -1,0 +1,13 @@
+// Removes what would tell a reader where code was loaded, and so undo address space randomization.
+#pragma once
+
+#include "profile/profile.h"
+
+enum concealment {
+    CONCEAL_KERNEL,
+    CONCEAL_ALL // also JIT code, and addresses at which nothing was mapped
+};
+
+// A copy without load addresses. An address that is not relative to its module becomes the distance from
+// the start of its function, or 0 if it has none.
+struct profile *profile_conceal(const struct profile *profile, enum concealment concealment);
