@@ -1,6 +1,7 @@
 #include "loader/kernel_names.h"
 
 #include "base/small_file.h"
+#include "loader/kernel_build_id.h"
 #include "loader/kernel_symbol.h"
 #include "loader/object.h"
 #include "loader/skeleton.h"
@@ -17,6 +18,11 @@ struct changes {
     uint64_t module_changes_before;
 };
 
+struct loaded_module {
+    uint64_t base;
+    char build_id[BUILD_ID_TEXT_SIZE];
+};
+
 struct kernel_names {
     struct sampler_bpf *bpf;
     void (*catch_up)(void *context);
@@ -25,7 +31,7 @@ struct kernel_names {
     struct changes since_swap_in, since_swap_out;
     bool knows_layout;
     struct interner modules;
-    ARRAY(uint64_t) module_bases;
+    ARRAY(struct loaded_module) loaded;
 };
 
 struct kernel_names *kernel_names_new(struct sampler_bpf *bpf, void (*catch_up)(void *context), void *context)
@@ -42,7 +48,7 @@ void kernel_names_free(struct kernel_names *names)
     array_free(&names->since_swap_in.unloaded);
     array_free(&names->since_swap_out.unloaded);
     interner_free(&names->modules);
-    array_free(&names->module_bases);
+    array_free(&names->loaded);
     free(names);
 }
 
@@ -78,7 +84,7 @@ void kernel_names_begin_drain(struct kernel_names *names)
     names->since_swap_out = (struct changes){.module_changes_before = module_changes(names)};
     if (names->since_swap_in.module_changes_before != module_changes(names)) {
         interner_free(&names->modules);
-        array_free(&names->module_bases);
+        array_free(&names->loaded);
     }
 }
 
@@ -119,14 +125,46 @@ static bool may_have_changed(struct kernel_names *names, uint64_t address, bool 
     return changes->module_changes_before != module_changes(names) || (!in_module && changes->some_unknown);
 }
 
-static uint64_t module_base(struct kernel_names *names, const char *module)
+// For when the kernel hides its layout, as it does without CAP_SYSLOG: code starts on a page of its own.
+static uint64_t first_page_of(struct kernel_names *names, const struct kernel_symbol *known)
 {
-    uint32_t id = interner_add(&names->modules, module, strlen(module));
-    if (id == names->module_bases.count) {
-        SCOPED_MEMORY char *text = small_file_read("/sys/module/%s/sections/.text", module);
-        array_push(&names->module_bases, text ? strtoull(text, NULL, 16) : 0);
+    enum {
+        PAGE = 4096
+    };
+    for (uint64_t page = known->start / PAGE * PAGE;; page -= PAGE) {
+        struct kernel_symbol below = look_up(names, page - 1);
+        if (!below.name[0] || is_generated(below.name) || strcmp(below.module, known->module) != 0)
+            return page;
     }
-    return names->module_bases.items[id];
+}
+
+static uint64_t stated_base(const struct kernel_names *names, const char *module)
+{
+    if (strcmp(module, "kernel") == 0)
+        return names->bpf->bss->symbol_query.text_start;
+    SCOPED_MEMORY char *text = small_file_read("/sys/module/%s/sections/.text", module);
+    return text ? strtoull(text, NULL, 16) : 0;
+}
+
+static struct loaded_module module_of(struct kernel_names *names, const struct kernel_symbol *symbol)
+{
+    uint32_t id = interner_add(&names->modules, symbol->module, strlen(symbol->module));
+    if (id == names->loaded.count) {
+        array_push(&names->loaded, (struct loaded_module){.base = stated_base(names, symbol->module)});
+        kernel_build_id(symbol->module, names->loaded.items[id].build_id);
+    }
+    if (!names->loaded.items[id].base && symbol->name[0])
+        names->loaded.items[id].base = first_page_of(names, symbol);
+    return names->loaded.items[id];
+}
+
+// Each program is placed on its own, so each is a module, with its tag for a build ID.
+static struct loaded_module bpf_module_of(const struct kernel_symbol *symbol)
+{
+    struct loaded_module module = {.base = symbol->start};
+    const char *tag = strchr(symbol->name + strlen("bpf_"), '_') + 1;
+    snprintf(module.build_id, sizeof module.build_id, "%.*s", (int)strcspn(tag, "_"), tag);
+    return module;
 }
 
 uint32_t kernel_names_locate(struct kernel_names *names, struct profile *profile, uint64_t address,
@@ -135,16 +173,15 @@ uint32_t kernel_names_locate(struct kernel_names *names, struct profile *profile
     struct kernel_symbol symbol = look_up(names, address);
     bool in_module = strcmp(symbol.module, "kernel") != 0, in_bpf = is_generated(symbol.name);
     *is_lasting = symbol.name[0] && !in_module && !in_bpf;
-    struct module module = {.kind = MODULE_KERNEL};
-    if ((in_module || in_bpf) && may_have_changed(names, address, in_module))
+    if ((in_module || in_bpf) && may_have_changed(names, address, in_module)) {
         symbol = (struct kernel_symbol){.module = "kernel"};
-    else if (in_bpf)
-        strcpy(symbol.module, "bpf");
-    if (strcmp(symbol.module, "kernel") == 0)
-        module.base = names->bpf->bss->symbol_query.text_start;
-    else if (!in_bpf)
-        module.base = module_base(names, symbol.module);
-    module.path = profile_add_string(profile, symbol.module);
+        in_bpf = false;
+    }
+    struct loaded_module loaded = in_bpf ? bpf_module_of(&symbol) : module_of(names, &symbol);
+    struct module module = {.path = profile_add_string(profile, in_bpf ? "bpf" : symbol.module),
+                            .build_id = profile_add_string(profile, loaded.build_id),
+                            .kind = MODULE_KERNEL,
+                            .base = loaded.base};
     uint32_t module_id = profile_add_module(profile, module);
 
     // A module that was loaded again keeps its first base, so that its addresses print as they were.
