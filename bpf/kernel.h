@@ -104,6 +104,7 @@ struct task_struct {
     char comm[16];
     __u64 self_exec_id;
     struct css_set *cgroups;
+    struct fs_struct *fs;
 };
 
 struct gendisk {
@@ -149,6 +150,10 @@ struct mount {
 struct path {
     struct vfsmount *mnt;
     struct dentry *dentry;
+};
+
+struct fs_struct {
+    struct path root;
 };
 
 struct timespec64 {

@@ -26,6 +26,11 @@ static long climb_path(__u32 step __attribute__((unused)), struct lane **context
     struct lane *lane = *context;
     struct mount *mount = (void *)lane->path_mount;
     struct dentry *dentry = (void *)lane->path_node;
+    // Under chroot, paths start where ktally's own do.
+    if (lane->path_mount == own_root_mount && lane->path_node == own_root_dentry) {
+        lane->notice.path_is_whole = true;
+        return 1;
+    }
     if (dentry == BPF_CORE_READ(mount, mnt.mnt_root)) {
         lane->path_node = (__u64)BPF_CORE_READ(mount, mnt_mountpoint);
         lane->path_mount = (__u64)BPF_CORE_READ(mount, mnt_parent);

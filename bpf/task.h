@@ -7,6 +7,7 @@
 const volatile struct filter_settings filter;
 
 __u64 own_pid_namespace;
+__u64 own_root_mount, own_root_dentry;
 __u32 own_pid_level, own_global_pid;
 
 static __always_inline struct upid *pid_at_level(struct pid *pid, __u64 level)
@@ -24,6 +25,8 @@ int introduce(void *context __attribute__((unused)))
     struct upid *own = pid_at_level(pid, own_pid_level);
     own_pid_namespace = (__u64)BPF_CORE_READ(own, ns);
     own_global_pid = task->tgid;
+    own_root_mount = (__u64)CONTAINER_OF(BPF_CORE_READ(task, fs, root.mnt), struct mount, mnt);
+    own_root_dentry = (__u64)BPF_CORE_READ(task, fs, root.dentry);
     return 0;
 }
 

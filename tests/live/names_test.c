@@ -322,6 +322,15 @@ DEFINE_TEST(a_jit_seen_from_a_time_namespace)
     assert_only(report, "compiled code", "replaced");
 }
 
+DEFINE_TEST(ktally_under_chroot)
+{
+    const char *script = "mount --rbind / /mnt; exec chroot /mnt \"$@\"";
+    const char *program = names_fixture("alpha");
+    json_t *report = report_of(run("unshare", "-m", "sh", "-ec", script, "sh", ktally_path(), "--format",
+                                   "json", BY_FUNCTION, "--", program, "100"));
+    assert_share(report, 80, 100, "module", program);
+}
+
 DEFINE_TEST(a_child_from_before_ktally_is_not_the_command)
 {
     const char *script = text("(sleep 1; exec %s 100) & exec \"$@\" -- sh -c '%s 200; sleep 2'",
@@ -343,6 +352,7 @@ RUN_TESTS(TEST(every_kind_of_program_is_named_after_its_exit), TEST(exec_at_the_
           TEST(stripped_code_is_one_unnamed_row_unless_it_has_a_debug_file), TEST(plt_stubs_and_the_vdso),
           TEST(a_damaged_file_costs_only_its_own_names), TEST(the_later_entry_of_a_jit_map_wins),
           TEST(another_users_jit_map_is_not_read), TEST(two_jits_with_one_id_and_one_tmp),
-          TEST(a_jit_map_does_not_outlive_an_exec), TEST_IF(!in_guest(), a_jit_seen_from_a_time_namespace),
+          TEST(a_jit_map_does_not_outlive_an_exec), TEST_IF(!in_guest(), ktally_under_chroot),
+          TEST_IF(!in_guest(), a_jit_seen_from_a_time_namespace),
           TEST_IF(!in_guest(), a_child_from_before_ktally_is_not_the_command),
           TEST_IF(!in_guest(), two_images_with_fixed_times_on_one_loop_device))
