@@ -33,12 +33,8 @@ struct unwind_world {
     struct cached_rule rules[RULE_CACHE_SLOTS] __attribute__((aligned(64)));
 };
 
-struct {
-    __uint(type, BPF_MAP_TYPE_ARRAY);
-    __uint(max_entries, 1);
-    __uint(key_size, sizeof(__u32));
-    __uint(value_size, sizeof(struct unwind_world));
-} unwind_worlds SEC(".maps");
+// User space never maps it, but only such an array is aligned, so that neighbours share no cache line.
+SHARED_ARRAY(unwind_worlds, sizeof(struct unwind_world));
 
 static __always_inline __u32 unwind_read_table(struct unwind_world *world, __u32 index)
 {

@@ -1,5 +1,5 @@
 # Tests on other kernels, under QEMU. docs/testing.md describes the guests.
-GUESTS = x86-6.1 arm64 x86-6.12 arm64-6.12 arm64-no-pmu x86-smp
+GUESTS = x86-6.1 arm64 x86-6.12 arm64-6.12 arm64-no-pmu x86-smp x86-8-cpus
 GUEST = x86-6.1
 guest_arch = $(if $(filter arm64%,$1),aarch64,x86_64)
 debian_arch = $(if $(filter aarch64,$1),arm64,amd64)
@@ -10,12 +10,13 @@ cross_settings = BUILD=$(BUILD)/$1 ARCH=$1 TEST_LOGS=$(TEST_LOGS) AR=llvm-ar OBJ
 	STRIP=llvm-strip CC="$(CLANG) --target=$1-linux-gnu -fuse-ld=lld -Qunused-arguments \
 	--sysroot=$$(tests/vm/fetch $(call debian_arch,$1) sysroot)"
 
-# Three guests boot only for the tests that need them.
+# Four guests boot only for the tests that need them.
 SMP_TESTS = $(filter $(BUILD)/tests/live/smp_% $(BUILD)/tests/guest/smp_%,$(TEST_PROGRAMS))
 TESTS_IN_x86-smp = $(SMP_TESTS)
+TESTS_IN_x86-8-cpus = $(BUILD)/tests/guest/many_cpus_test
 TESTS_IN_arm64-6.12 = $(BUILD)/tests/guest/stat_test
 TESTS_IN_arm64-no-pmu = $(BUILD)/tests/guest/default_event_test
-tests_in = $(or $(TESTS_IN_$1),$(filter-out $(SMP_TESTS),$(LIVE_TESTS) $(GUEST_TESTS)))
+tests_in = $(or $(TESTS_IN_$1),$(filter-out $(SMP_TESTS) $(TESTS_IN_x86-8-cpus),$(LIVE_TESTS) $(GUEST_TESTS)))
 GUEST_FILES = $(BUILD)/ktally $(WORKLOADS) $(FIXTURES) $(GUEST_DATA) scripts/run-tests
 
 # $(call boot_tests,GUEST,PROGRAMS). A guest that ends badly counts as a failed program.
