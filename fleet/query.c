@@ -41,6 +41,15 @@ static void summing_free(struct summing *summing)
     id_map_free(&summing->stacks);
 }
 
+// Before the sum is narrowed, after which a report could offer no other key. A format may do without comm.
+static bool check_recorded(const struct profile *sum, const struct fleet_query *query)
+{
+    key_set missing = key_list_set(&query->keys) & ~profile_available_keys(sum) & ~KEY_BIT(KEY_COMM);
+    return !missing || fail_usage("not all of those windows recorded the key '%1$s'; start the agents with "
+                                  "--by %1$s, and leave out other windows with --host and --since",
+                                  key_name((enum key)__builtin_ctz(missing)));
+}
+
 static void choose_labels(struct summing *summing, const struct fleet_query *query)
 {
     struct profile *sum = summing->sum;
@@ -205,7 +214,7 @@ struct profile *fleet_query_run(struct clickhouse *server, const struct fleet_qu
     SCOPED(summing_free) struct summing summing = {.sum = profile_new()};
     SCOPED_ARRAY summed_list sums = {0};
     if (!selection_make(&summing.selection, server, query) ||
-        !accounting_read(&summing.selection, summing.sum))
+        !accounting_read(&summing.selection, summing.sum) || !check_recorded(summing.sum, query))
         return NULL;
     choose_labels(&summing, query);
     if (!read_groups(&summing) || !check_labels(&summing) || !take_sums(&summing, query->filter, &sums) ||

@@ -119,6 +119,11 @@ DEFINE_TEST(hosts_may_differ_in_events_and_stacks)
     json_t *report = fleet_json(url, "--by", "func");
     assert_int_equal(event_number_at(report, 0, "counted"), 9);
     assert_int_equal(event_number_at(report, 1, "counted"), 5);
+    struct profile *without_cpu = small_window("cycles", "", 1);
+    without_cpu->keys &= ~KEY_BIT(KEY_CPU);
+    shipped_folder(url, without_cpu, "metal3", 60);
+    assert_refused(run_fleet(url, "--by", "cpu"), 2, "not all of those windows", "--by cpu");
+    expect_status(run_fleet(url, "--by", "cpu", "--host", "metal2"), 0);
 }
 
 DEFINE_TEST(two_shards_count_each_window_once)
