@@ -25,7 +25,8 @@ static void append(const char *text, size_t length, void *opaque)
     struct demangled *result = opaque;
     if (length > sizeof result->text - result->length)
         longjmp(result->too_long, 1);
-    memcpy(result->text + result->length, text, length);
+    if (length) // an empty Rust name comes as NULL
+        memcpy(result->text + result->length, text, length);
     result->length += length;
 }
 

@@ -44,7 +44,7 @@ static void read_go_symbols(struct symbol_list *list, const struct elf_file *pro
     uint32_t first_name = name_tables_add(&list->names, text, table.names_size);
     struct go_function function;
     for (size_t index = 0; index < table.function_count; index++)
-        if (go_table_function(&table, index, &function))
+        if (go_table_function(&table, index, &function) && *function.name)
             array_push(&list->symbols,
                        (struct listed_symbol){.start = function.start,
                                               .size = function.size,

@@ -6,8 +6,10 @@
 static void look_up(const struct symbol_file *file, struct source_lines *lines, uint64_t address)
 {
     struct symbol symbol;
-    if (symbol_file_find(file, address, &symbol))
-        expect(address - symbol.start < symbol.size && (!symbol.name || strlen(symbol.name)));
+    if (symbol_file_find(file, address, &symbol)) {
+        expect(address - symbol.start < symbol.size);
+        expect(!symbol.name || strlen(symbol.name));
+    }
     size_t count = 0;
     const struct source_frame *frames = lines ? source_lines_find(lines, address, &count) : NULL;
     for (size_t i = 0; i < count; i++)

@@ -21,6 +21,7 @@ DEFINE_TEST(both_rust_schemes_are_read)
     assert_string_equal(demangled("_ZN4shop4cart3add17h0123456789abcdefE"), "shop::cart::add");
     assert_string_equal(demangled("_ZN4shop3add17h0123456789abcdefE.llvm.123"), "shop::add");
     assert_string_equal(demangled("_RINvCs1234_4shop3addmEB2_"), "shop::add::<u32>");
+    assert_string_equal(demangled("_RINRINvC0s1vC1s13R"), "_RINRINvC0s1vC1s13R");
 }
 
 DEFINE_TEST(other_names_are_unchanged)
