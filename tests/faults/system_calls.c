@@ -33,7 +33,7 @@ void system_calls_hand_over(struct ledger *ledger)
          name = strtok_r(NULL, " ", &rest))
         check(seccomp_rule_add(filter, SCMP_ACT_ALLOW, seccomp_syscall_resolve_name(name), 0) == 0);
     // The kernel hands out its BTF a page at a time, which would make most of the calls.
-    if (ledger->effort == EACH_SITE)
+    if (ledger->effort != EACH_STEP)
         check(seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(read), 1, SCMP_A2(SCMP_CMP_GT, 1 << 16)) ==
               0);
     check(seccomp_load(filter) == 0);
