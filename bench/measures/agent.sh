@@ -1,5 +1,5 @@
 #!/bin/bash
-# The agent at its defaults, with every CPU busy for AGENT_SECONDS (120)
+# The agent at its defaults, with every CPU busy for twice AGENT_SECONDS (120)
 source bench/common.sh
 
 write_sql
@@ -12,21 +12,24 @@ while ((SECONDS < ${AGENT_SECONDS:-120})); do
     tar -c report symbols | xz >/dev/null
 done
 WORK
-# The agent is meter's parent. Its start is left out, but not its first reading of each program.
+# The agent is meter's parent. In the first half it reads each program for the first time.
 cat >"$scratch/load" <<LOAD
 #!/bin/bash
 read -r _ _ _ agent _ </proc/\$PPID/stat
 spent() { cat /proc/"\$agent"/task/*/schedstat | awk '{ ns += \$1 } END { printf "%.0f\n", ns }'; }
-before=\$(spent)
-each-cpu '$scratch/work'
-echo "agent_ns \$((\$(spent) - before))" >'$scratch/spent'
+for half in first second; do
+    before=\$(spent) began=\$(date +%s%N)
+    each-cpu '$scratch/work'
+    echo "\$half \$(((\$(spent) - before) * 100000 / (\$(date +%s%N) - began)))" >>'$scratch/spent'
+done
 awk '/VmHWM/ { print "rss_kib", \$2 }' /proc/"\$agent"/status >>'$scratch/spent'
 LOAD
 chmod +x "$scratch/work" "$scratch/load"
 
 quietly ktally agent --dir "$scratch/windows" "$@" -- "$meter" "$scratch/inner" "$scratch/load"
 changes=$(grep -c 'the frequency' "$scratch/log" || true)
-show "CPU time of its process" "$(calculate "int($(reading agent_ns spent) / $(reading wall_ms inner) / 10) / 1000")" '% of a core' '' '<= 0.5'
+show "CPU time, while every program is new" "$(calculate "$(reading first spent) / 1000")" '% of a core'
+show "CPU time, from then on" "$(calculate "$(reading second spent) / 1000")" '% of a core' '' '<= 0.5'
 memory_kib=$(($(reading rss_kib spent) + $(reading maps_kib inner) - $(reading mapped_kib inner)))
 show "peak RSS + maps" $((memory_kib / 1024)) MiB '' '<= 96'
 show "changes of frequency by the budget" "$changes" '' '' '<= 0'
