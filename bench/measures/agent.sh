@@ -13,13 +13,14 @@ while ((SECONDS < ${AGENT_SECONDS:-120})); do
 done
 WORK
 # The agent is meter's parent. In the first half it reads each program for the first time.
+# The load keeps the usual priority: each-cpu would starve the agent.
 cat >"$scratch/load" <<LOAD
 #!/bin/bash
 read -r _ _ _ agent _ </proc/\$PPID/stat
 spent() { cat /proc/"\$agent"/task/*/schedstat | awk '{ ns += \$1 } END { printf "%.0f\n", ns }'; }
 for half in first second; do
     before=\$(spent) began=\$(date +%s%N)
-    each-cpu '$scratch/work'
+    seq $(nproc) | xargs -P 0 -n 1 '$scratch/work'
     echo "\$half \$(((\$(spent) - before) * 100000 / (\$(date +%s%N) - began)))" >>'$scratch/spent'
 done
 awk '/VmHWM/ { print "rss_kib", \$2 }' /proc/"\$agent"/status >>'$scratch/spent'
