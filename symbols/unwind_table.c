@@ -6,6 +6,7 @@
 #include "symbols/debug_file.h"
 #include "symbols/frame_screen.h"
 #include "symbols/unwind_dwarf.h"
+#include "symbols/unwind_flow.h"
 #include "symbols/unwind_plan.h"
 #include "symbols/unwind_rows.h"
 
@@ -18,6 +19,7 @@ enum {
 struct builder {
     struct unwind_plan plan;
     struct screened_frames frames[PLAN_FIRST_RULE];
+    unwind_stretch_list stretches; // of one range
     struct unwind_rows rows;
     uint64_t deadline_ns, rows_read;
 };
@@ -81,24 +83,35 @@ static bool read_row(struct builder *builder, const struct range *range, uint64_
     return row_start >= range->start && *end > address;
 }
 
+static void read_stretches(struct builder *builder, const struct range *range, uint64_t start, uint64_t end)
+{
+    builder->stretches.count = 0;
+    for (uint64_t address = start; address < end;) {
+        struct unwind_stretch stretch = {.end = end};
+        if (range->value >= PLAN_FIRST_RULE)
+            memcpy(&stretch.rule, interner_bytes(&builder->plan.rules, range->value - PLAN_FIRST_RULE),
+                   sizeof stretch.rule);
+        else if (!has_time(builder) || !read_row(builder, range, address, &stretch.end, &stretch.rule))
+            return;
+        address = stretch.end = MIN(stretch.end, end);
+        array_push(&builder->stretches, stretch);
+    }
+    if (builder->plan.architecture == UNWIND_ARM64 && start == range->start)
+        unwind_follow_arm64(builder->plan.file, start, &builder->stretches);
+}
+
 static void add_range(struct builder *builder, const struct segment *segment, const struct range *range)
 {
     uint64_t to_offset = segment->offset - segment->address;
-    uint64_t end = MIN(range_shown_end(range), segment->address + segment->size);
-    for (uint64_t address = MAX(range_shown_start(range), segment->address); address < end;) {
-        struct unwind_rule rule;
-        uint64_t row_end = end;
-        if (range->value >= PLAN_FIRST_RULE)
-            memcpy(&rule, interner_bytes(&builder->plan.rules, range->value - PLAN_FIRST_RULE), sizeof rule);
-        else if (!has_time(builder) || !read_row(builder, range, address, &row_end, &rule))
-            return;
-        row_end = MIN(row_end, end);
+    uint64_t address = MAX(range_shown_start(range), segment->address);
+    read_stretches(builder, range, address, MIN(range_shown_end(range), segment->address + segment->size));
+    array_each (stretch, &builder->stretches) {
         // A handler returns to its trampoline's first byte, and so is looked up in the byte before.
         uint64_t start = address + to_offset;
-        start -= (rule.flags & UNWIND_INTERRUPTED) && start > builder->rows.end;
-        if (!unwind_rows_add(&builder->rows, start, row_end + to_offset, &rule))
+        start -= (stretch->rule.flags & UNWIND_INTERRUPTED) && start > builder->rows.end;
+        if (!unwind_rows_add(&builder->rows, start, stretch->end + to_offset, &stretch->rule))
             return;
-        address = row_end;
+        address = stretch->end;
     }
 }
 
@@ -112,6 +125,7 @@ static void builder_free(struct builder *builder)
 {
     for (size_t source = 0; source < COUNT_OF(builder->frames); source++)
         screened_frames_close(&builder->frames[source]);
+    array_free(&builder->stretches);
     range_map_free(&builder->plan.ranges);
     interner_free(&builder->plan.rules);
 }

@@ -186,17 +186,6 @@ static struct unwind_world *run_until_stopped(const char *fixture, enum unwind_a
     return world;
 }
 
-// Clang 14 describes no prologue or epilogue on arm64.
-static bool is_wrongly_described(const char *function)
-{
-#if defined(__aarch64__) && defined(__clang__) && __clang_major__ < 15
-    const char *framed = " main large_frame realigned_frame handler ends_in_call ";
-#else
-    const char *framed = "";
-#endif
-    return *framed && strstr(framed, text(" %s ", function));
-}
-
 // Each of `expected` must be part of some stack.
 static void step_through(const char *fixture, enum unwind_architecture architecture,
                          const char *const *expected)
@@ -204,18 +193,13 @@ static void step_through(const char *fixture, enum unwind_architecture architect
     struct unwind_world *world = run_until_stopped(fixture, architecture);
     struct stack before = unwind(world);
     const char *seen = "";
-    bool skipped = false;
     for (int step = 0, signal = 0; !strstr(before.names[0], "finished"); step++) {
         signal = resume(world->pid, PTRACE_SINGLESTEP, signal == SIGUSR1 || signal == SIGUSR2 ? signal : 0);
         struct stack stack = unwind(world);
-        bool is_next = !skipped;
-        skipped = is_wrongly_described(stack.names[0]);
-        if (skipped)
-            continue;
-        if (stack.end != UNWIND_REACHED_ROOT || (is_next && !follows(&stack, &before)) || step == STEP_LIMIT)
+        if (stack.end != UNWIND_REACHED_ROOT || !follows(&stack, &before) || step == STEP_LIMIT)
             fail_test("at %#" PRIx64 ", result %d: %s after %s", stack.leaf_address, stack.end,
                       folded(&stack), folded(&before));
-        if ((!is_next || stack.names[0] != before.names[0]) && !strstr(seen, folded(&stack)))
+        if (stack.names[0] != before.names[0] && !strstr(seen, folded(&stack)))
             seen = text("%s%s\n", seen, folded(&stack));
         before = stack;
     }

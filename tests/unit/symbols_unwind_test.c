@@ -272,6 +272,39 @@ DEFINE_TEST(arm64_finds_its_stack_pointer_again_after_jit_code)
     assert_int_equal(frame.registers[UNWIND_SP], SP + 160 + 48);
 }
 
+DEFINE_TEST(what_clang_14_leaves_out_is_read_from_the_instructions)
+{
+    // Before each instruction: the frame's size, whether x29 and x30 are saved, and whether x29 is set.
+    static const struct {
+        unsigned size;
+        bool is_saved, has_fp;
+    } truth[] = {{0, 0, 0},  {0, 0, 0},  {64, 0, 0}, {64, 1, 0}, {64, 1, 1}, {64, 1, 1}, {64, 1, 1},
+                 {64, 1, 1}, {64, 0, 0}, {64, 0, 0}, {0, 0, 0},  {64, 1, 1}, {0, 0, 0},  {0, 0, 0}};
+    struct unwind_world world = world_of(names_fixture("frames_arm64.so"));
+    for (size_t index = 0; index < COUNT_OF(truth); index++) {
+        struct unwind_state frame = innermost_frame(UNWIND_ARM64, 1);
+        if (truth[index].has_fp)
+            frame.registers[UNWIND_FP] = SP + 32;
+        uint64_t fp = truth[index].is_saved ? word_at(SP + 32) : frame.registers[UNWIND_FP];
+        uint64_t pc = truth[index].is_saved ? word_at(SP + 40) : frame.registers[UNWIND_EXTRA];
+        assert_int_equal(step_at(&world, &frame, arm64_offset("described_at_calls") + 4 * index),
+                         UNWIND_STEPPED);
+        assert_int_equal(frame.registers[UNWIND_SP], SP + truth[index].size);
+        assert_int_equal(frame.pc, pc);
+        assert_int_equal(value_of(&world, &frame, UNWIND_FP), fp);
+    }
+}
+
+DEFINE_TEST(code_that_may_have_no_frame_is_not_guessed_at)
+{
+    struct unwind_world world = world_of(names_fixture("frames_arm64.so"));
+    for (size_t index = 0; index < 8; index++) {
+        struct unwind_state frame = innermost_frame(UNWIND_ARM64, 1);
+        assert_int_equal(step_at(&world, &frame, arm64_offset("switch_without_frame") + 4 * index),
+                         index < 6 ? UNWIND_STEPPED : UNWIND_UNSUPPORTED);
+    }
+}
+
 static enum unwind_result follow_frame_pointer(struct unwind_world world, uint64_t fp)
 {
     struct unwind_state frame = innermost_frame(UNWIND_X86_64, 1);
@@ -380,6 +413,8 @@ RUN_TESTS(TEST(x86_64_libc_agrees_with_libdw), TEST(i386_libc_agrees_with_libdw)
           TEST(arm64_libc_agrees_with_libdw), TEST(a_leaf_returns_by_the_link_register_but_a_caller_cannot),
           TEST(pointer_authentication_is_removed), TEST(an_arm64_signal_frame_restores_the_link_register),
           TEST(arm64_finds_its_stack_pointer_again_after_jit_code),
+          TEST(what_clang_14_leaves_out_is_read_from_the_instructions),
+          TEST(code_that_may_have_no_frame_is_not_guessed_at),
           TEST(an_implausible_frame_pointer_makes_no_frame), TEST(the_dynamic_linker_starts_at_a_root),
           TEST(clone_is_a_root_in_the_child_only), TEST(a_table_cut_to_fit_is_right_as_far_as_it_goes),
           TEST(hostile_instructions_are_never_run), TEST(damaged_unwind_data_leaves_a_sound_table))

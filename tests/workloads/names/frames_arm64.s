@@ -25,6 +25,42 @@
     brk 0
     .cfi_endproc
 
+    /* Described as clang 14 would: once, after the prologue. */
+    function described_at_calls
+    .cfi_startproc
+    cbz x0, 2f
+    sub sp, sp, 64
+    stp x29, x30, [sp, 32]
+    add x29, sp, 32
+    str x19, [sp, 48]
+    .cfi_def_cfa 29, 32
+    .cfi_offset 30, -24
+    .cfi_offset 29, -32
+    bl elsewhere
+    cbz x0, 1f
+    ldp x29, x30, [sp, 32]
+    ldr x19, [sp, 48]
+    add sp, sp, 64
+    b elsewhere
+1:  bl elsewhere /* does not return */
+2:  mov x0, 1
+    ret
+    .cfi_endproc
+
+    function switch_without_frame
+    .cfi_startproc
+    cbz x0, 1f
+    br x1
+1:  str x30, [sp, -16]!
+    .cfi_def_cfa_offset 16
+    .cfi_offset 30, -16
+    bl elsewhere
+    ldr x30, [sp], 16
+    ret
+    mov x0, 1
+    ret
+    .cfi_endproc
+
     /* As in the vDSO. */
     .balign 64
     nop
