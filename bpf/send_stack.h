@@ -6,7 +6,9 @@
 
 enum {
     LOWEST_CODE_ADDRESS = 0x10000,
-    USER_ADDRESS_BITS = 57
+    USER_ADDRESS_BITS = 57,
+    MAPLE_LEAF_PIVOTS = 15,
+    WORDS_SKIPPED_AT_ONCE = 32
 };
 
 struct mm_struct___stack {
@@ -30,28 +32,99 @@ __noinline int note_mapping(struct lane *lane, struct unwind_world *world)
     return 0;
 }
 
+__noinline int was_scanned(struct unwind_world *world, __u64 address)
+{
+    if (!world)
+        return false;
+#pragma nounroll
+    for (__u32 i = 0; i < MOST_SCANNED_RANGES && i != world->scanned_count; i++)
+        if (address >= world->scanned[i].first && address <= world->scanned[i].last)
+            return true;
+    return false;
+}
+
+__noinline int note_scanned(struct unwind_world *world, __u64 first, __u64 last)
+{
+    if (!world)
+        return 0;
+#pragma nounroll
+    for (__u32 i = 0; i < MOST_SCANNED_RANGES; i++) {
+        if (i == world->scanned_count)
+            world->scanned_count = i + 1;
+        else if (world->scanned[i].last != last)
+            continue;
+        world->scanned[i] = (struct address_range){first, last};
+        break;
+    }
+    return 0;
+}
+
+// A look-up that found nothing leaves behind its leaf of the tree, whose pivots bound the gap.
+__noinline int note_gap(struct lane *lane, struct unwind_world *world, __u64 address)
+{
+    if (!lane || !world || lane->maple_node[0])
+        return 0;
+#pragma nounroll
+    for (__u32 i = 1; i <= MAPLE_LEAF_PIVOTS; i++)
+        if (lane->maple_node[i] >= address)
+            return note_scanned(world, i > 1 ? lane->maple_node[i - 1] + 1 : address, lane->maple_node[i]);
+    return 0;
+}
+
+// Most of a stack is zeros and small numbers, which do not merit a turn each.
+__noinline int skip_small_words(struct unwind_world *world)
+{
+    if (!world)
+        return 0;
+    __u64 offset = world->scan_next - world->block_start, size = world->block_size;
+#pragma nounroll
+    for (__u32 i = 0; i < WORDS_SKIPPED_AT_ONCE; i++) {
+        OPAQUE(offset);
+        if (offset > STACK_BLOCK_BYTES - sizeof(__u64) || offset + sizeof(__u64) > size ||
+            *(__u64 *)(world->block + offset) >= LOWEST_CODE_ADDRESS)
+            break;
+        offset += sizeof(__u64);
+    }
+    world->scan_next = world->block_start + offset;
+    return 0;
+}
+
+// 0 for a page that is absent, which is passed over whole: each attempt to read it is a fault.
+static __always_inline __u64 next_stack_word(struct unwind_world *world)
+{
+    __u64 value = world->scan_next;
+    world->scan_next += unwind_word_size(world->state.architecture);
+    if (unwind_load(world, &world->state, &value))
+        return value;
+    world->scan_next = (world->scan_next + COPY_PAGE_BYTES - 1) & ~(__u64)(COPY_PAGE_BYTES - 1);
+    return 0;
+}
+
 // Tries the frame's own address, then each register, then each word of the stack.
 static long scan_for_code(__u32 turn, struct unwind_context *context)
 {
     struct unwind_world *world = context->world;
     __u64 value = unwind_address(&world->state) + 1;
     if (turn > UNWIND_REGISTERS) {
-        __u64 address = world->scan_start +
-                        (__u64)(turn - UNWIND_REGISTERS - 1) * unwind_word_size(world->state.architecture);
-        if (address >= world->scan_end)
+        skip_small_words(world);
+        if (world->scan_next >= world->scan_end)
             return 1;
-        value = address;
-        if (!unwind_load(world, &world->state, &value))
-            return 0;
+        value = next_stack_word(world);
     } else if (turn > 0) {
         value = world->state.registers[turn % UNWIND_REGISTERS];
     }
     value = (value & world->state.pc_mask) - 1;
     if (value < LOWEST_CODE_ADDRESS || value >> USER_ADDRESS_BITS ||
-        value - world->scan_start < world->scan_end - world->scan_start)
+        value - world->scan_start < world->scan_end - world->scan_start || was_scanned(world, value))
         return 0;
-    if (find_mapping(context->lane, value) == LOOKUP_FOUND && context->lane->last_mapping.first_frame)
-        note_mapping(context->lane, world);
+    struct lane *lane = context->lane;
+    if (find_mapping(lane, value) != LOOKUP_FOUND) {
+        note_gap(lane, world, value);
+        return 0;
+    }
+    note_scanned(world, lane->last_mapping.start, lane->last_mapping.end - 1);
+    if (lane->last_mapping.first_frame)
+        note_mapping(lane, world);
     return 0;
 }
 
@@ -95,7 +168,7 @@ __noinline int send_stack(struct lane *lane, struct unwind_world *world)
         bpf_ringbuf_query(&spill, BPF_RB_AVAIL_DATA) > settings.spill_bytes / 2)
         return false;
     __u64 sp = world->state.registers[UNWIND_SP];
-    world->scan_start = sp - UNWIND_RED_ZONE;
+    world->scan_start = world->scan_next = sp - UNWIND_RED_ZONE;
     __u64 start = world->scan_start & ~(__u64)(COPY_PAGE_BYTES - 1);
     world->scan_end = start + (__u64)COPY_MAX_PAGES * COPY_PAGE_BYTES;
     // A stack that is about to grow has its pointer below its mapping.
@@ -109,11 +182,13 @@ __noinline int send_stack(struct lane *lane, struct unwind_world *world)
     fetch_spilled_register(world, UNWIND_FP);
     fetch_spilled_register(world, UNWIND_EXTRA);
     read_code(world);
-    world->mapping_count = 0;
+    world->mapping_count = world->scanned_count = 0;
     struct unwind_context context = {lane, world};
     bpf_loop(COPY_MAX_PAGES * COPY_PAGE_BYTES, scan_for_code, &context, 0);
 
     __u32 pages = (world->scan_end - start + COPY_PAGE_BYTES - 1) / COPY_PAGE_BYTES;
+    if (pages <= COPY_MAX_PAGES / 8)
+        return send_copy(lane, world, start, pages, COPY_MAX_PAGES / 8);
     if (pages <= COPY_MAX_PAGES / 4)
         return send_copy(lane, world, start, pages, COPY_MAX_PAGES / 4);
     if (pages <= COPY_MAX_PAGES / 2)

@@ -8,7 +8,12 @@
 
 enum {
     STACK_BLOCK_BYTES = 1024,
-    RULE_CACHE_SLOTS = 1024
+    RULE_CACHE_SLOTS = 1024,
+    MOST_SCANNED_RANGES = 48
+};
+
+struct address_range {
+    __u64 first, last;
 };
 
 struct cached_rule {
@@ -27,8 +32,9 @@ struct unwind_world {
     struct unwind_state state;
     struct unwind_rule fitted_rule;
     __u8 block[STACK_BLOCK_BYTES];
-    __u64 scan_start, scan_end;
-    __u32 mapping_count;
+    __u64 scan_start, scan_next, scan_end;
+    __u32 mapping_count, scanned_count;
+    struct address_range scanned[MOST_SCANNED_RANGES]; // mappings and gaps that need no second look
     struct mapping mappings[COPY_MAX_MAPPINGS];
     struct cached_rule rules[RULE_CACHE_SLOTS] __attribute__((aligned(64)));
 };

@@ -1,5 +1,7 @@
 #include "loader/late_stack.h"
 
+#include <sys/param.h>
+
 #include "maps/unwind_step.h"
 
 struct code_mapping {
@@ -82,11 +84,19 @@ static void keep_pointers(struct late_stack *stack, const uint8_t *bytes)
 {
     struct unwind_world *world = &stack->world;
     size_t word_size = (size_t)unwind_word_size(stack->state.architecture);
-    for (uint64_t place = stack->state.registers[UNWIND_SP] - UNWIND_RED_ZONE - world->start;
-         place + word_size <= world->size; place += word_size) {
+    uint64_t lowest = world->start;
+    array_each (mapping, &world->mappings)
+        lowest = MIN(lowest, mapping->start);
+    for (uint64_t place = stack->state.registers[UNWIND_SP] - UNWIND_RED_ZONE - world->start,
+                  end = world->size;
+         place + word_size <= end; place += word_size) {
         uint64_t value = 0;
-        memcpy(&value, bytes + place, word_size);
-        keep_if_pointer(stack, place, value);
+        if (word_size == sizeof value)
+            memcpy(&value, bytes + place, sizeof value);
+        else
+            memcpy(&value, bytes + place, sizeof(uint32_t));
+        if (value >= lowest)
+            keep_if_pointer(stack, place, value);
     }
 }
 

@@ -80,8 +80,9 @@ DEFINE_TEST(signed_return_addresses)
     check_calls(record_shapes("shapes-signed"));
 }
 
-// Lets the workload past its first await_go, and past its second once its own table and libc's are loaded.
-static const struct stacks *record_with_tables(struct process *target, const char *const *options)
+// Lets the workload past its first await_go, and past its second once that many tables are loaded.
+static const struct stacks *record_with_tables(struct process *target, size_t tables,
+                                               const char *const *options)
 {
     const char *path = temp_path("stacks.pb.gz");
     await_output(target, "ready\n");
@@ -89,7 +90,7 @@ static const struct stacks *record_with_tables(struct process *target, const cha
         join_args(ARGS("record", "-g", "-o", path, "-p", text("%d", target->pid)), options));
     size_t before = count_map_views(ktally);
     send_input(target, "1");
-    AWAIT(count_map_views(ktally) >= before + 2);
+    AWAIT(count_map_views(ktally) >= before + tables);
     expect_status(finish(target), 0);
     expect_status(finish(ktally), 0);
     return read_stacks(path);
@@ -104,12 +105,13 @@ static void check_depths(const struct stacks *stacks)
     assert_between(event_number(stacks->report, "truncated.depth"), FEW, INFINITY);
 }
 
+// The program's table, libc's and the vDSO's, through which an arm64 signal handler returns.
 DEFINE_TEST(frames_that_need_the_whole_stack)
 {
     const struct stacks *stacks =
-        record_with_tables(start(stacks_fixture("shapes-dynamic"), "150", "await_go", "work", "await_go",
+        record_with_tables(start(stacks_fixture("shapes-dynamic"), "150", "await_go", "vdso", "await_go",
                                  "vdso", "deep", "too_deep", "large_frame", "other_stack", "stubs", "jit"),
-                           ARGS("-e", "cpu-clock", "-F", "499"));
+                           3, ARGS("-e", "cpu-clock", "-F", "499"));
     check_depths(stacks);
     assert_shape(stacks, "large_frame", "");
     assert_stacks(stacks, FEW, ";handler;.*leaf", FROM_MAIN ";other_stack" IN_LIBC FRAME ";handler" IN_LEAF);
@@ -131,7 +133,7 @@ static unsigned path_number(const char *frames)
 DEFINE_TEST(each_of_many_paths_is_counted_once)
 {
     unsigned paths = in_guest() ? 5000 : 50000;
-    const struct stacks *stacks = record_with_tables(start(stacks_fixture("paths"), text("%u", paths)),
+    const struct stacks *stacks = record_with_tables(start(stacks_fixture("paths"), text("%u", paths)), 2,
                                                      ARGS("-e", "page-faults", "-c", "1"));
     assert_int_equal(event_number(stacks->report, "lost"), 0);
     assert_stacks(stacks, paths, ";step.;fault$", FROM_MAIN "(;step[0-3]){8};fault$");
