@@ -2,6 +2,7 @@
 
 #include <poll.h>
 #include <sys/eventfd.h>
+#include <sys/resource.h>
 
 #include "base/clock.h"
 #include "loader/counters.h"
@@ -16,7 +17,8 @@
 
 // Copies of stacks wait in memory while a table is being built.
 enum {
-    MOST_WAITING_STACK_BYTES = 24 << 20
+    MOST_WAITING_STACK_BYTES = 24 << 20,
+    NICENESS_GAINED_FOR_STACKS = 10
 };
 
 struct collector {
@@ -161,9 +163,18 @@ static void drain(struct collector *collector)
         worker_submit(collector->worker, prune_unwind_tables, collector->unwind_store);
 }
 
+// The ring holds only some dozens of copies of stacks, so on a busy CPU this thread cannot wait its turn.
+// Without the privilege, it does as well as it can.
+static void hurry_this_thread(void)
+{
+    setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) - NICENESS_GAINED_FOR_STACKS);
+}
+
 static void *collect(void *argument)
 {
     struct collector *collector = argument;
+    if (collector->unwind_store)
+        hurry_this_thread();
     struct pollfd waits[] = {{.fd = collector->stop_fd, .events = POLLIN},
                              {.fd = ring_buffer__epoll_fd(collector->notices), .events = POLLIN},
                              {.fd = ring_buffer__epoll_fd(collector->spill), .events = POLLIN},
