@@ -117,8 +117,8 @@ void metrics_print(const struct recorder_status *status, FILE *out)
 void metrics_print_shipping(struct shipper_counters counters, FILE *out)
 {
     print_metric("ktally_clickhouse_windows_shipped_total", "Windows sent.", (double)counters.shipped, out);
-    print_metric("ktally_clickhouse_windows_skipped_total", "Windows that are damaged or too large to send.",
-                 (double)counters.skipped, out);
+    print_metric("ktally_clickhouse_windows_skipped_total",
+                 "Windows never sent: damaged, or deleted while they waited.", (double)counters.skipped, out);
     print_metric("ktally_clickhouse_windows_waiting", "Windows in the folder that are not sent yet.",
                  (double)counters.waiting, out);
     print_metric("ktally_clickhouse_sent_bytes_total", "Bytes sent, after compression.",

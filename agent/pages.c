@@ -2,9 +2,11 @@
 
 #include <microhttpd.h>
 
+#include "agent/errand.h"
 #include "agent/metrics.h"
 #include "base/clock.h"
 #include "base/error.h"
+#include "profile/conceal.h"
 #include "profile/file.h"
 #include "report/html.h"
 
@@ -15,11 +17,11 @@ enum {
     MOST_REPORT_KEYS = 8
 };
 
-// Every local user may be able to ask, and must not learn where KASLR put the kernel.
-static void forget_load_addresses(struct profile *profile)
+// Every local user may be able to ask, and must not learn where the kernel or another's JIT code is.
+static struct profile *conceal(struct profile *taken)
 {
-    array_each (module, &profile->modules)
-        module->base = 0;
+    SCOPED_PROFILE struct profile *profile = taken;
+    return profile ? profile_conceal(profile, CONCEAL_ALL) : NULL;
 }
 
 static unsigned answer_profile(void *context, struct http_request *request, FILE *body)
@@ -33,10 +35,9 @@ static unsigned answer_profile(void *context, struct http_request *request, FILE
     // The first second is always spent, so that clients who leave at once cannot keep the agent busy.
     sleep(1);
     bool waited = http_wait(request, (seconds - 1) * NS_PER_SECOND);
-    SCOPED_PROFILE struct profile *profile = recorder_close_tap(pages->recorder, tap);
+    SCOPED_PROFILE struct profile *profile = conceal(recorder_close_tap(pages->recorder, tap));
     if (!waited)
         return MHD_HTTP_SERVICE_UNAVAILABLE;
-    forget_load_addresses(profile);
     profile_save(profile, body);
     return MHD_HTTP_OK;
 }
@@ -89,24 +90,32 @@ static bool print_page(const struct profile *profile, const char *keys, FILE *bo
     return printed;
 }
 
-static unsigned answer_report(void *context, struct http_request *request, FILE *body)
+static unsigned print_report(const struct pages *pages, const struct http_request *request, FILE *body)
 {
     const char *since = http_argument(request, "since"), *until = http_argument(request, "until");
     struct time_range range;
     if (!parse_time_range(since ?: until ? NULL : "5m", until, clock_ns(CLOCK_REALTIME), &range))
         return MHD_HTTP_BAD_REQUEST;
     SCOPED_MERGER struct merger *sum = merger_new_keeping_paths();
-    unsigned status = sum_range(context, range, sum);
+    unsigned status = sum_range(pages, range, sum);
     if (status != MHD_HTTP_OK)
         return status;
-    SCOPED_PROFILE struct profile *profile = merger_finish(sum);
+    SCOPED_PROFILE struct profile *profile = conceal(merger_finish(sum));
     if (!profile) {
         fail("no window is in that range; widen it, as in /?since=1h");
         return MHD_HTTP_NOT_FOUND;
     }
-    forget_load_addresses(profile);
     return print_page(profile, http_argument(request, "by") ?: "comm,func", body) ? MHD_HTTP_OK
                                                                                   : MHD_HTTP_BAD_REQUEST;
+}
+
+static unsigned answer_report(void *context, struct http_request *request, FILE *body)
+{
+    struct errand errand;
+    errand_begin(&errand);
+    unsigned status = print_report(context, request, body);
+    errand_end(&errand);
+    return status;
 }
 
 bool pages_serve(struct pages *pages, struct http_server *server)

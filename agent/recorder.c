@@ -9,6 +9,7 @@
 
 #include "agent/accounting.h"
 #include "agent/budget.h"
+#include "agent/errand.h"
 #include "base/clock.h"
 #include "base/error.h"
 #include "profile/merge.h"
@@ -83,7 +84,7 @@ static struct profile *take_window(struct recorder *recorder)
 
 static struct cost_reading read_cost(const struct recorder *recorder)
 {
-    return (struct cost_reading){clock_ns(CLOCK_MONOTONIC), clock_ns(CLOCK_PROCESS_CPUTIME_ID),
+    return (struct cost_reading){clock_ns(CLOCK_MONOTONIC), process_ns_without_errands(),
                                  sampler_kernel_ns(recorder->sampler)};
 }
 

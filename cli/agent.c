@@ -46,7 +46,9 @@ static bool agent_open(struct agent *agent, struct agent_options *options)
         !(agent->sampler = sampler_new(&options->measure.sampler)) ||
         !folder_open(&agent->folder, options->folder))
         return false;
-    if (options->clickhouse.url && !(agent->shipper = shipper_start(&options->clickhouse, options->folder)))
+    // The folder that was checked and locked, wherever its path leads by now.
+    SCOPED_MEMORY char *spool = format_string("/proc/self/fd/%d", agent->folder.fd);
+    if (options->clickhouse.url && !(agent->shipper = shipper_start(&options->clickhouse, spool)))
         return false;
     agent->store = store_new(&agent->folder, options->retention, MOST_WAITING_BYTES);
     if (!(agent->recorder = recorder_start(&options->recorder, agent->sampler, agent->store)) ||

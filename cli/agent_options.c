@@ -35,7 +35,7 @@ enum {
 static const struct argp_option option_table[] = {
     {"dir", OPTION_DIR, "DIR", 0, "The folder for the windows; it is created if need be", 0},
     {"interval", OPTION_INTERVAL, "DURATION", 0, "The length of a window (default: 60s)", 0},
-    {"keep", OPTION_KEEP, "DURATION", 0, "Delete windows older than this", 0},
+    {"keep", OPTION_KEEP, "DURATION", 0, "Delete windows older than this: 12h, 30d", 0},
     {"max-size", OPTION_MAX_SIZE, "SIZE", 0,
      "Delete the oldest windows past this total: 500M, 2G. With neither limit: 7d and 1G", 0},
     {"label", OPTION_LABEL, "NAME=VALUE", 0, "Add a label to every sample; may be repeated", 0},
@@ -56,6 +56,9 @@ static bool parse_size(const char *what, const char *text, uint64_t *bytes)
     char *unit;
     double size = strtod(text, &unit);
     unit += strspn(unit, " ");
+    // Whoever types 500 means megabytes, and would lose all windows but one.
+    if (!*unit && size < 1 << 20)
+        return fail_usage("%s: '%s' needs a unit; write it like 500M or 2G", what, text);
     const char *prefix = *unit ? strchr(prefixes, toupper((unsigned char)*unit)) : NULL;
     if (prefix) {
         size = ldexp(size, 10 * (int)(prefix - prefixes + 1));
@@ -66,6 +69,16 @@ static bool parse_size(const char *what, const char *text, uint64_t *bytes)
         return fail_usage("%s: '%s' is not a size above zero; write it like 500M or 2G", what, text);
     *bytes = (uint64_t)size;
     return true;
+}
+
+// Elsewhere 7 is seconds and 6M is minutes, which here would delete what was meant to be kept.
+static bool parse_keep(const char *text, uint64_t *ns)
+{
+    const char *unit = text + strspn(text, "0123456789. \t");
+    bool is_doubtful = !*unit || (*unit == 'M' && !isalpha((unsigned char)unit[1]));
+    return parse_duration("--keep", text, ns) &&
+           (!is_doubtful ||
+            fail_usage("--keep: the unit of '%s' is not clear; write it like 90min, 12h or 30d", text));
 }
 
 static bool parse_interval(const char *text, uint64_t *ns)
@@ -144,7 +157,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
     case OPTION_INTERVAL:
         return require(parse_interval(text, &options->recorder.interval_ns));
     case OPTION_KEEP:
-        return require(parse_duration("--keep", text, &options->retention.keep_ns));
+        return require(parse_keep(text, &options->retention.keep_ns));
     case OPTION_MAX_SIZE:
         return require(parse_size("--max-size", text, &options->retention.most_bytes));
     case OPTION_LABEL:

@@ -115,8 +115,10 @@ struct profile *window_load(int folder, const struct window_file *window, bool *
     }
     SCOPED_MEMORY char *path = format_string("/proc/self/fd/%d", fd);
     struct profile *profile = profile_load(path);
-    if (!profile)
-        fail("in the window %s: %s", window->name, error_message());
+    // The cause follows the path, which means nothing to the user.
+    const char *cause = profile ? NULL : strstr(error_message(), "': ");
+    if (cause)
+        fail("cannot read the window '%s%s", window->name, cause);
     return profile;
 }
 

@@ -3,10 +3,13 @@
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
+#include <sys/stat.h>
+#include <sys/sysinfo.h>
 
 #include "profile/file.h"
+#include "tests/support/absolute_addresses.h"
 #include "tests/support/agent.h"
-#include "tests/support/profiles.h"
+#include "tests/support/clickhouse.h"
 
 static const char *url_of(const struct agent *agent, const char *path)
 {
@@ -130,6 +133,34 @@ DEFINE_TEST(the_page_shows_the_chosen_range_and_the_open_window)
     assert_int_equal(status_at(agent, "/?by=nonsense"), 400);
 }
 
+DEFINE_TEST(the_page_tells_no_absolute_address)
+{
+    struct agent *agent = start_agent("--listen", "0");
+    add_window(agent->folder, profile_with_absolute_addresses(), "web1", 600);
+    const char *page = body_at(agent, "/?until=5m&by=ip");
+    for (const char *const *name = ARGS("schedule+0x10", "filter+0x10", "compiled+0x10"); *name; name++)
+        assert_contains(page, *name);
+    for (const char *const *digits = ARGS("ffffffff81", "c01230", "3f1230", "7f1234567", "7f7654321");
+         *digits; digits++)
+        assert_lacks(page, *digits);
+}
+
+DEFINE_TEST(reports_do_not_lower_the_frequency)
+{
+    struct agent *agent = new_agent();
+    check(mkdir(agent->folder, 0700) == 0);
+    for (unsigned i = 0; i < 500; i++)
+        add_window(agent->folder, random_profile(i, true), "web1", 600 + 10 * i);
+    // That allows 1 s in 10.
+    launch_agent(
+        agent, ARGS("--listen", "0", "--interval", "10s", "--budget", text("%f", 10.0 / get_nprocs())), NULL);
+    while (metric(agent, "process_cpu_seconds_total") < 2.5)
+        assert_int_equal(status_at(agent, "/?until=5m"), 200);
+    sleep(2);
+    stop_agent(agent);
+    assert_lacks(agent->process->err, "lowering");
+}
+
 DEFINE_TEST(other_sites_and_bad_requests_are_refused)
 {
     struct agent *agent = start_agent("--listen", ":0");
@@ -196,6 +227,7 @@ DEFINE_TEST(beyond_loopback_the_token_decides_and_not_the_name)
 RUN_TESTS(TEST(pprof_pulls_a_live_profile_with_the_token),
           TEST(a_live_profile_is_exact_and_takes_nothing_from_the_folder),
           TEST(promtool_accepts_the_metrics_and_they_match_the_folder),
-          TEST(the_page_shows_the_chosen_range_and_the_open_window),
-          TEST(other_sites_and_bad_requests_are_refused), TEST(slow_and_greedy_clients_stall_nothing),
+          TEST(the_page_shows_the_chosen_range_and_the_open_window), TEST(the_page_tells_no_absolute_address),
+          TEST(reports_do_not_lower_the_frequency), TEST(other_sites_and_bad_requests_are_refused),
+          TEST(slow_and_greedy_clients_stall_nothing),
           TEST(beyond_loopback_the_token_decides_and_not_the_name))

@@ -157,10 +157,12 @@ DEFINE_TEST(retention_deletes_only_its_own_files)
     check(chown(kept[3], OTHER_USER, OTHER_USER) == 0 && symlink(target, kept[4]) == 0 &&
           mkfifo(kept[5], 0600) == 0 && mkdir(kept[6], 0700) == 0);
     write_text(old_window(folder, 1), "the agent's");
+    assert_refused(run_ktally("report", folder), 1,
+                   text("the window '%s': ", basename(old_window(folder, 1))));
     run_ok(ktally_path(), "agent", "--dir", folder, "--keep", "1h", "--", "true");
     check(access(old_window(folder, 1), F_OK) != 0);
     assert_int_equal(window_count(folder), 1);
-    run_ok(ktally_path(), "agent", "--dir", folder, "--max-size", "1", "--interval", "50ms", "--", "sleep",
+    run_ok(ktally_path(), "agent", "--dir", folder, "--max-size", "1B", "--interval", "50ms", "--", "sleep",
            "0.3");
     assert_int_equal(window_count(folder), 1);
     for (size_t i = 0; i < COUNT_OF(kept); i++)
@@ -235,7 +237,10 @@ DEFINE_TEST(bad_usage_is_refused_before_anything_is_made)
     static const char *const cases[][3] = {{"--interval", "1ms", "10ms"},
                                            {"--max-size", "big", "500M"},
                                            {"--max-size", "0", "500M"},
+                                           {"--max-size", "500", "needs a unit"},
                                            {"--keep", "forever", "duration"},
+                                           {"--keep", "7", "30d"},
+                                           {"--keep", "6M", "30d"},
                                            {"--label", "env", "env=prod"},
                                            {"--label", "pid=1", "own keys"},
                                            {"--budget", "0", "100"},
