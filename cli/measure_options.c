@@ -4,7 +4,7 @@
 #include "base/small_file.h"
 #include "cli/arguments.h"
 #include "loader/cpus.h"
-#include "loader/names.h"
+#include "loader/name_list.h"
 #include "loader/user.h"
 #include "loader/where.h"
 #include "profile/profile.h"

@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "base/spelling.h"
 #include "base/text_stream.h"
-#include "loader/names.h"
+#include "loader/name_list.h"
 #include "symbols/debug_file.h"
 #include "symbols/demangle.h"
 #include "symbols/symbol_file.h"

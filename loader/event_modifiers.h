@@ -2,7 +2,7 @@
 #pragma once
 
 #include "loader/event.h"
-#include "loader/names.h"
+#include "loader/name_list.h"
 
 #define EVENT_MODIFIERS "u k p period freq precise"
 

@@ -1,7 +1,7 @@
 // Splits the text of -e into events, and an event into words.
 #pragma once
 
-#include "loader/names.h"
+#include "loader/name_list.h"
 
 // The length of the first event. Commas between a PMU's slashes or in C++ brackets do not end it.
 size_t event_text_length(const char *text);

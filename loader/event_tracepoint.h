@@ -2,7 +2,7 @@
 #pragma once
 
 #include "loader/event.h"
-#include "loader/names.h"
+#include "loader/name_list.h"
 
 // Appends all of them, sorted.
 bool tracepoints_list(name_list *names);

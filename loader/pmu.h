@@ -3,7 +3,7 @@
 
 #include <linux/perf_event.h>
 
-#include "loader/names.h"
+#include "loader/name_list.h"
 
 struct pmu {
     char *name;

@@ -9,7 +9,7 @@ BASHDIR ?= $(DATADIR)/bash-completion/completions
 ZSHDIR ?= $(DATADIR)/zsh/site-functions
 
 PACKAGING = $(BUILD)/packaging
-MANUAL = README.md $(wildcard docs/*.md)
+MANUAL = README.md CHANGELOG.md $(wildcard docs/*.md)
 DEB = $(BUILD)/ktally_$(VERSION)_$(shell dpkg --print-architecture).deb
 RELEASE_DATE = $(shell date -u +%F -d @$${SOURCE_DATE_EPOCH:-$$(git log -1 --format=%ct 2>/dev/null || date +%s)})
 
@@ -36,7 +36,7 @@ install: $(BUILD)/ktally $(PACKAGING)/ktally.1 $(PACKAGING)/ktally.bash $(PACKAG
 	$(call install_with_paths,packaging/ktally-agent.service,$(UNITDIR)/ktally-agent.service)
 	install -D -m 644 $(PACKAGING)/ktally.bash '$(DESTDIR)$(BASHDIR)/ktally'
 	install -D -m 644 $(PACKAGING)/_ktally '$(DESTDIR)$(ZSHDIR)/_ktally'
-	install -D -m 644 -t '$(DESTDIR)$(DOCDIR)' README.md
+	install -D -m 644 -t '$(DESTDIR)$(DOCDIR)' README.md CHANGELOG.md
 	install -D -m 644 -t '$(DESTDIR)$(DOCDIR)/docs' $(filter docs/%,$(MANUAL))
 
 uninstall:

@@ -1,5 +1,5 @@
 // --where. The kernel's verifier accepts only a program that jumps forwards, to tests that exist.
-#include "loader/names.h"
+#include "loader/name_list.h"
 #include "loader/where.h"
 #include "tests/fuzz/fuzz.h"
 

@@ -157,6 +157,8 @@ DEFINE_TEST(an_empty_report_says_why)
     assert_contains(render(test_view("csv", ""), profile), "# no samples: the CPUs were idle");
     add_dropped(profile, TALLY_FILTERED, "comm", 1);
     assert_contains(row_text(parse_report(render(test_view("json", ""), profile)), "empty"), "--comm");
+    add_dropped(profile, TALLY_FILTERED, "unit", 1);
+    assert_contains(render(test_view("table", ""), profile), "# no samples: no sample has the label");
 }
 
 DEFINE_TEST(hostile_names_stay_text)

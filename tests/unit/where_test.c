@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "bpf/where.h"
-#include "loader/names.h"
+#include "loader/name_list.h"
 #include "loader/where.h"
 
 struct sample {

@@ -1,4 +1,4 @@
-#include "loader/names.h"
+#include "loader/name_list.h"
 
 #include <ctype.h>
 #include <dirent.h>
