@@ -13,6 +13,7 @@ enum {
     CROWDED_SLOTS = SOURCE_SLOTS / 4
 };
 #define UNUSED_FOR_NS (10 * NS_PER_SECOND)
+#define LONGEST_UNUSED_NS (600 * NS_PER_SECOND)
 
 struct registry {
     struct opener *opener;
@@ -151,6 +152,13 @@ bool registry_wants_sweep(const struct registry *registry)
     return registry->live.count > registry->kept_by_sweep + CROWDED_SLOTS / 2;
 }
 
+// Long enough that building its table again and again would take a thousandth of a CPU.
+static uint64_t time_to_keep_ns(const struct source *source)
+{
+    uint64_t ns = UNUSED_FOR_NS + 1000 * source->table_cost_ns;
+    return ns < LONGEST_UNUSED_NS ? ns : LONGEST_UNUSED_NS;
+}
+
 static bool should_withdraw(struct registry *registry, struct source *source)
 {
     bool just_used = source->last_used_ns == registry->now_ns;
@@ -173,7 +181,8 @@ static bool should_withdraw(struct registry *registry, struct source *source)
         return true;
     // While a snapshot holds the source, reading it again would only double the memory.
     unsigned own_references = 1 + (source->unwinding >= UNWINDING_FIRST_TABLE);
-    return source->references == own_references && registry->now_ns - source->last_used_ns > UNUSED_FOR_NS;
+    return source->references == own_references &&
+           registry->now_ns - source->last_used_ns > time_to_keep_ns(source);
 }
 
 static void prune_unopened(struct registry *registry)

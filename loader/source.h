@@ -31,6 +31,7 @@ struct source {
     bool awaits_another_notice;
 
     _Atomic uint64_t last_used_ns;
+    _Atomic uint64_t table_cost_ns; // the CPU time that building its unwind table took
     _Atomic enum opening opening;
     _Atomic uint64_t opening_began_ns;
     _Atomic uint64_t unwinding; // as in struct source_slot

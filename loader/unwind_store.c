@@ -128,6 +128,7 @@ static const struct extent *install(struct unwind_store *store, struct source *s
         set_unwinding(store, source, UNWINDING_IMPOSSIBLE);
         return NULL;
     }
+    source->table_cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - began_cpu_ns;
     size_t bytes = table.count * sizeof *table.words, count_before = store->extents.count;
     struct extent *extent =
         claim(store, (bytes + store->page_size - 1) / store->page_size * store->page_size);
