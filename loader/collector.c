@@ -7,7 +7,7 @@
 #include "base/clock.h"
 #include "loader/counters.h"
 #include "loader/kernel_clock.h"
-#include "loader/late_stack.h"
+#include "loader/late_queue.h"
 #include "loader/object.h"
 #include "loader/skeleton.h"
 #include "maps/drain.h"
@@ -15,9 +15,7 @@
 // Short enough to name kernel code before it is unloaded and to notice a CPU coming back.
 #define DRAIN_INTERVAL_NS (500 * NS_PER_MS)
 
-// Copies of stacks wait in memory while a table is being built.
 enum {
-    MOST_WAITING_STACK_BYTES = 24 << 20,
     NICENESS_GAINED_FOR_STACKS = 10
 };
 
@@ -25,7 +23,7 @@ struct collector {
     struct plan *plan;
     struct sampler_bpf *bpf;
     struct worker *worker;
-    struct unwind_store *unwind_store; // the worker's
+    struct late_queue *late_queue; // NULL without stacks
     pthread_t thread;
     bool is_running;
     int stop_fd;
@@ -38,7 +36,6 @@ struct collector {
     struct registry *registry;
     struct snapshot *snapshot;
     bool drain_is_wanted;
-    size_t waiting_stack_bytes;
     size_t spilled_rows_left;    // of this turn's
     uint64_t realtime_offset_ns; // from the monotonic clock to the epoch
     uint64_t snapshot_began_ns, stopped_ns;
@@ -63,44 +60,6 @@ static void read_table_row(void *context, const __u64 *words)
     snapshot_add_row(collector->snapshot, &row);
 }
 
-struct unwind_job {
-    struct collector *collector;
-    struct snapshot *snapshot;
-    struct late_stack *stack;
-};
-
-static void unwind_late_stack(void *argument)
-{
-    SCOPED_MEMORY struct unwind_job *job = argument;
-    late_stack_unwind(job->stack, job->collector->unwind_store);
-    pthread_mutex_lock(&job->collector->lock);
-    job->collector->waiting_stack_bytes -= late_stack_size(job->stack);
-    late_stack_count(job->stack, job->snapshot);
-    pthread_mutex_unlock(&job->collector->lock);
-}
-
-static void queue_late_stack(struct collector *collector, struct late_stack *stack)
-{
-    struct unwind_job *job = allocate(1, sizeof *job);
-    *job = (struct unwind_job){collector, collector->snapshot, stack};
-    collector->waiting_stack_bytes += late_stack_size(stack);
-    worker_submit(collector->worker, unwind_late_stack, job);
-}
-
-static void publish_unwinding(void *context, struct source *source)
-{
-    struct collector *collector = context;
-    pthread_mutex_lock(&collector->lock);
-    registry_publish_unwinding(collector->registry, source);
-    drain_wait_for_lanes(&collector->drain);
-    pthread_mutex_unlock(&collector->lock);
-}
-
-static void prune_unwind_tables(void *store)
-{
-    unwind_store_prune(store);
-}
-
 static int read_spilled_row(void *context, void *record, size_t size __attribute__((unused)))
 {
     struct collector *collector = context;
@@ -108,10 +67,8 @@ static int read_spilled_row(void *context, void *record, size_t size __attribute
     struct snapshot_row row;
     snapshot_translate_row(collector->snapshot, collector->registry, collector->kernel_names,
                            copy ? copy->row.words : record, &row);
-    if (copy && row.truncation == TRUNCATED_NOT_READY &&
-        collector->waiting_stack_bytes < MOST_WAITING_STACK_BYTES)
-        queue_late_stack(collector, late_stack_new(copy, &row, collector->registry));
-    else
+    if (!copy || row.truncation != TRUNCATED_NOT_READY ||
+        !late_queue_add(collector->late_queue, copy, &row, collector->snapshot))
         snapshot_add_sent_row(collector->snapshot, &row);
     // libbpf reads until the ring is empty, which under a flood is never.
     return --collector->spilled_rows_left ? 0 : -EAGAIN;
@@ -159,8 +116,8 @@ static void drain(struct collector *collector)
     counters_report(collector->counters, collector->snapshot->totals);
     if (registry_sweep(collector->registry))
         drain_empty_caches(&collector->drain);
-    if (collector->unwind_store)
-        worker_submit(collector->worker, prune_unwind_tables, collector->unwind_store);
+    if (collector->late_queue)
+        late_queue_prune_tables(collector->late_queue);
 }
 
 // The ring holds only some dozens of copies of stacks, so on a busy CPU this thread cannot wait its turn.
@@ -173,7 +130,7 @@ static void hurry_this_thread(void)
 static void *collect(void *argument)
 {
     struct collector *collector = argument;
-    if (collector->unwind_store)
+    if (collector->late_queue)
         hurry_this_thread();
     struct pollfd waits[] = {{.fd = collector->stop_fd, .events = POLLIN},
                              {.fd = ring_buffer__epoll_fd(collector->notices), .events = POLLIN},
@@ -209,17 +166,21 @@ static bool open_parts(struct collector *collector, const int *program_fds, cons
         !(collector->spill =
               ring_buffer__new(bpf_map__fd(bpf->maps.spill), read_spilled_row, collector, NULL)))
         return object_fail("open the ring buffers");
-    if (options->with_stacks)
-        collector->unwind_store = unwind_store_new(bpf->maps.unwind_tables, publish_unwinding, collector);
     collector->kernel_names = kernel_names_new(bpf, read_sideband, collector);
-    return shared_array_map(&collector->drain.lanes, bpf->maps.lanes) &&
-           shared_array_map(&collector->drain.tables, bpf->maps.tables) &&
-           (collector->worker = worker_start()) &&
-           (collector->registry =
-                registry_new(bpf, collector->worker, options->with_stacks || options->with_lines,
-                             read_notices, collector)) &&
-           (collector->counters =
-                counters_open(collector->plan, program_fds, threads, collector->kernel_names));
+    if (!shared_array_map(&collector->drain.lanes, bpf->maps.lanes) ||
+        !shared_array_map(&collector->drain.tables, bpf->maps.tables) ||
+        !(collector->worker = worker_start()))
+        return false;
+    collector->registry = registry_new(bpf, collector->worker, options->with_stacks || options->with_lines,
+                                       read_notices, collector);
+    if (!collector->registry)
+        return false;
+    if (options->with_stacks)
+        collector->late_queue = late_queue_new(
+            &(struct late_queue_parts){&collector->lock, collector->worker, collector->registry,
+                                       &collector->drain, bpf->maps.unwind_tables});
+    collector->counters = counters_open(collector->plan, program_fds, threads, collector->kernel_names);
+    return collector->counters != NULL;
 }
 
 struct collector *collector_new(struct plan *plan, struct sampler_bpf *bpf, const int *program_fds,
@@ -241,7 +202,7 @@ void collector_free(struct collector *collector)
     collector_stop(collector);
     registry_stop(collector->registry);
     worker_free(collector->worker);
-    unwind_store_free(collector->unwind_store);
+    late_queue_free(collector->late_queue);
     snapshot_free(collector->snapshot);
     counters_free(collector->counters);
     registry_free(collector->registry);

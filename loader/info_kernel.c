@@ -67,11 +67,13 @@ static void print_privileges(FILE *out)
     info_line(out, "user", NULL, "%u", geteuid());
     print_need(out, "CAP_BPF", is_admin || held >> CAP_BPF & 1, "run ktally with sudo");
     print_need(out, "CAP_PERFMON", is_admin || held >> CAP_PERFMON & 1, "run ktally with sudo");
-    print_need(out, "CAP_SYSLOG", held >> CAP_SYSLOG & 1, "run ktally with sudo, to name kernel code");
+    print_need(out, "CAP_SYSLOG", held >> CAP_SYSLOG & 1,
+               "run ktally with sudo, to check that kernel stacks are whole");
     print_need(out, "CAP_SYS_ADMIN", is_admin, "run ktally with sudo, for uprobes and for tracepoints");
     print_setting(out, "perf_event_paranoid", INT64_MIN, is_admin ? INT64_MAX : 2,
                   "run ktally with sudo, or sysctl kernel.perf_event_paranoid=2");
-    print_setting(out, "kptr_restrict", 0, 1, "sysctl kernel.kptr_restrict=1, to name kernel code");
+    print_setting(out, "kptr_restrict", 0, 1,
+                  "sysctl kernel.kptr_restrict=1, to check that kernel stacks are whole");
     SCOPED_MEMORY char *lockdown = small_file_read("/sys/kernel/security/lockdown");
     if (lockdown)
         info_line(out, "lockdown",
