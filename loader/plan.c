@@ -75,9 +75,14 @@ static uint64_t kernel_setting(const char *name, uint64_t usual)
     return text ? strtoull(text, NULL, 10) : usual;
 }
 
+static uint64_t frequency_limit(void)
+{
+    return kernel_setting("perf_event_max_sample_rate", NS_PER_SECOND / SHORTEST_CLOCK_PERIOD_NS);
+}
+
 static bool check_frequency(uint64_t frequency)
 {
-    uint64_t limit = kernel_setting("perf_event_max_sample_rate", NS_PER_SECOND / SHORTEST_CLOCK_PERIOD_NS);
+    uint64_t limit = frequency_limit();
     if (frequency <= limit)
         return true;
     return fail_usage("%" PRIu64 " Hz is above the kernel's limit of %" PRIu64
@@ -102,9 +107,10 @@ static bool plan_rate(struct event_plan *plan, const struct sampler_options *opt
     }
     plan->period = period;
     if (!period) {
-        if (!check_frequency(frequency ?: DEFAULT_FREQUENCY))
+        if (!check_frequency(frequency))
             return false;
-        plan->original_frequency = frequency ?: DEFAULT_FREQUENCY;
+        // The kernel lowers its limit by itself when interrupts are slow, and the default must still work.
+        plan->original_frequency = frequency ?: MIN(DEFAULT_FREQUENCY, frequency_limit());
         set_frequency(plan, plan->original_frequency);
     }
     if (event->kind == EVENT_CLOCK && plan->period < SHORTEST_CLOCK_PERIOD_NS)

@@ -21,4 +21,11 @@ DEFINE_TEST(the_default_rate_is_not_throttled)
     assert_in_report(report, event_number(report, "missed.throttled"), 0, 0);
 }
 
-RUN_TESTS(TEST(throttled_samples_are_shown), TEST(the_default_rate_is_not_throttled))
+DEFINE_TEST(the_default_rate_stays_within_the_kernel_s_limit)
+{
+    change_setting("/proc/sys/kernel/perf_event_max_sample_rate", "501");
+    assert_contains(run_ok(ktally_path(), "--", workload("act"), "spin", "20")->out, " at 501 Hz");
+}
+
+RUN_TESTS(TEST(the_default_rate_stays_within_the_kernel_s_limit), TEST(throttled_samples_are_shown),
+          TEST(the_default_rate_is_not_throttled))

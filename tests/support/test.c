@@ -3,6 +3,8 @@
 #include <stdio.h>
 
 #include "base/array.h"
+#include "tests/support/files.h"
+#include "tests/support/machine.h"
 
 struct deferred {
     void (*release)(void *);
@@ -22,6 +24,15 @@ void *defer(void (*release)(void *), void *object)
 {
     array_push(&deferred, (struct deferred){release, object});
     return object;
+}
+
+// An emulated CPU takes so long over an interrupt that the kernel lowers its limit on the rate, which
+// one test must not pass on to the next.
+int prepare_test(void **state __attribute__((unused)))
+{
+    if (in_guest())
+        write_text("/proc/sys/kernel/perf_event_max_sample_rate", "100000");
+    return 0;
 }
 
 int release_deferred(void **state __attribute__((unused)))

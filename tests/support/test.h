@@ -21,7 +21,7 @@
 #define TEST(name) TEST_IF(true, name)
 #define TEST_IF(applies, name)                                                                               \
     {                                                                                                        \
-        (applies) ? #name : NULL, name, NULL, release_deferred, NULL                                         \
+        (applies) ? #name : NULL, name, prepare_test, release_deferred, NULL                                 \
     }
 
 // The program's main(). Its one optional argument is a pattern for test names, such as 'cgroup*'.
@@ -34,6 +34,7 @@
     }
 
 void prepare_tests(int argc, char **argv);
+int prepare_test(void **state);
 int release_deferred(void **state);
 
 // Calls `release(object)` when the test ends, latest first. Returns `object`.
