@@ -189,6 +189,7 @@ struct vm_area_struct {
     struct mm_struct *vm_mm;
     unsigned long vm_flags, vm_pgoff;
     struct file *vm_file;
+    int vm_lock_seq; // with mm_lock_seq: its value when this mapping was last changed or removed
     const struct vm_operations_struct *vm_ops;
 };
 

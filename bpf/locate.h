@@ -25,7 +25,9 @@ static __always_inline void enter_address_space(struct lane *lane, struct task_s
     }
     // An mm's address is reused, but not by one task between two execs.
     __u64 owner = hash_word(hash_word(task->start_time, 0), *(volatile __u64 *)&lane->mm);
-    lane->space = hash_word(hash_word(owner, lane->epoch), task->self_exec_id << 32 | changes);
+    lane->owner = hash_word(owner, task->self_exec_id << 32 | lane->epoch);
+    lane->changes = changes;
+    lane->space = lane->owner + changes;
 }
 
 static __always_inline void identify_anonymous(struct vm_area_struct *vma, __u64 start,
@@ -51,30 +53,67 @@ enum lookup {
     LOOKUP_NO_ROOM
 };
 
+static __always_inline struct cached_mapping *cache_slot(struct lane *lane, __u64 address)
+{
+    return &lane->mappings[((address >> MAPPING_GRANULE_BITS) + lane->owner) % MAPPING_CACHE_SLOTS];
+}
+
+// Allocators change the address space all the time, but seldom its code. The kernel stamps a mapping with
+// the change count before it alters or removes it, so one that has its old stamp is as it was.
+static __always_inline bool is_untouched(struct lane *lane, const struct cached_mapping *cached,
+                                         __u64 address)
+{
+    if (!bpf_core_field_exists(((struct vm_area_struct *)0)->vm_lock_seq) || !cached->vma ||
+        cached->owner != lane->owner || address < cached->mapping.start || address >= cached->mapping.end)
+        return false;
+    const struct vm_area_struct *now = copy_vma(lane, (void *)cached->vma);
+    return (__u32)now->vm_lock_seq == cached->last_locked && (__u64)now->vm_mm == lane->mm &&
+           now->vm_start == cached->mapping.start && now->vm_end == cached->mapping.end;
+}
+
+// The mapping must be in lane->vma, as copied from `vma`.
+static __always_inline enum lookup remember(struct lane *lane, __u64 address, struct vm_area_struct *vma,
+                                            struct mapping mapping)
+{
+    struct cached_mapping *cached = cache_slot(lane, address);
+    cached->mapping = lane->last_mapping = mapping;
+    if (bpf_core_field_exists(vma->vm_lock_seq)) {
+        cached->owner = lane->owner;
+        cached->last_locked = ((const struct vm_area_struct *)lane->vma)->vm_lock_seq;
+        // A change that is still under way would not stamp it again.
+        cached->vma = (__s32)(lane->changes - cached->last_locked) > 0 ? (__u64)vma : 0;
+    }
+    return LOOKUP_FOUND;
+}
+
 // Puts the mapping that holds the address in lane->last_mapping.
 __noinline int look_up_mapping(struct lane *lane, __u64 address)
 {
     if (!lane)
         return LOOKUP_UNMAPPED;
-    struct mm_struct *mm = (void *)lane->mm;
-    struct vm_area_struct *vma = find_vma(lane, mm, address);
-    if (!vma)
-        return LOOKUP_UNMAPPED;
-    __u64 start = BPF_CORE_READ(vma, vm_start), end = BPF_CORE_READ(vma, vm_end);
-    if (address < start || address >= end || BPF_CORE_READ(vma, vm_mm) != mm)
-        return LOOKUP_UNMAPPED;
-    __u64 flags = BPF_CORE_READ(vma, vm_flags);
-    if (!(flags & VM_EXEC)) {
-        lane->last_mapping = (struct mapping){lane->space, start, end, 0};
+    struct cached_mapping *cached = cache_slot(lane, address);
+    if (is_untouched(lane, cached, address)) {
+        cached->mapping.space = lane->space;
+        lane->last_mapping = cached->mapping;
         return LOOKUP_FOUND;
     }
+    struct vm_area_struct *vma = find_vma(lane, (void *)lane->mm, address);
+    if (!vma)
+        return LOOKUP_UNMAPPED;
+    const struct vm_area_struct *copy = copy_vma(lane, vma);
+    __u64 start = copy->vm_start, end = copy->vm_end;
+    if (address < start || address >= end || (__u64)copy->vm_mm != lane->mm)
+        return LOOKUP_UNMAPPED;
+    if (!(copy->vm_flags & VM_EXEC))
+        return remember(lane, address, vma, (struct mapping){lane->space, start, end, 0});
 
     lane->identity = (union source_identity){0};
     __u64 position;
-    struct file *file = BPF_CORE_READ(vma, vm_file);
-    if (maps_program(file, flags)) {
-        identify_file(file, &lane->identity);
-        position = BPF_CORE_READ(vma, vm_pgoff) << settings.page_shift;
+    struct file *file = copy->vm_file;
+    struct inode *inode = file ? BPF_CORE_READ(file, f_inode) : NULL;
+    if (maps_program(inode, copy->vm_flags)) {
+        identify_file(inode, &lane->identity);
+        position = copy->vm_pgoff << settings.page_shift;
     } else {
         identify_anonymous(vma, start, &lane->identity);
         position = lane->identity.kind == SOURCE_JIT ? start : 0;
@@ -89,8 +128,8 @@ __noinline int look_up_mapping(struct lane *lane, __u64 address)
     __u32 source = register_source(lane, (__u64)vma);
     if (!source)
         return LOOKUP_NO_ROOM;
-    lane->last_mapping = (struct mapping){lane->space, start, end, frame_make(source, position)};
-    return LOOKUP_FOUND;
+    return remember(lane, address, vma,
+                    (struct mapping){lane->space, start, end, frame_make(source, position)});
 }
 
 static __always_inline bool mapping_holds(const struct mapping *mapping, __u64 space, __u64 address)
@@ -103,16 +142,11 @@ static __always_inline enum lookup find_mapping(struct lane *lane, __u64 address
 {
     if (mapping_holds(&lane->last_mapping, lane->space, address))
         return LOOKUP_FOUND;
-    struct mapping *cached =
-        &lane->mappings[((address >> MAPPING_GRANULE_BITS) + lane->space) % MAPPING_CACHE_SLOTS];
-    if (mapping_holds(cached, lane->space, address)) {
-        lane->last_mapping = *cached;
-        return LOOKUP_FOUND;
-    }
-    enum lookup result = look_up_mapping(lane, address);
-    if (result == LOOKUP_FOUND)
-        *cached = lane->last_mapping;
-    return result;
+    const struct mapping *cached = &cache_slot(lane, address)->mapping;
+    if (!mapping_holds(cached, lane->space, address))
+        return look_up_mapping(lane, address);
+    lane->last_mapping = *cached;
+    return LOOKUP_FOUND;
 }
 
 // The frame for an address where the task was running, or 0 if there is no room for its source.

@@ -17,7 +17,7 @@ int identify_own_mapping(void *context __attribute__((unused)))
         return 0;
     struct task_struct *task = bpf_get_current_task_btf();
     struct vm_area_struct *vma = find_vma(lane, BPF_CORE_READ(task, mm), identity_query.address);
-    identify_file(BPF_CORE_READ(vma, vm_file), &identity_query.identity);
+    identify_file(BPF_CORE_READ(vma, vm_file, f_inode), &identity_query.identity);
     return 0;
 }
 

@@ -129,7 +129,7 @@ static __always_inline void take_sample(void *context, const struct sample *samp
     release_lane(lane);
 }
 
-static __noinline int on_overflow(struct overflow_context *context, __u64 event)
+static __always_inline int take_overflow(struct overflow_context *context, __u64 event)
 {
     struct sample sample = {
         .task = bpf_get_current_task_btf(),
@@ -145,6 +145,11 @@ static __noinline int on_overflow(struct overflow_context *context, __u64 event)
     }
     take_sample(context, &sample);
     return 0;
+}
+
+static __noinline int on_overflow(struct overflow_context *context, __u64 event)
+{
+    return take_overflow(context, event);
 }
 
 // A uprobe's context is the registers. A tracepoint's starts with a pointer to them.
@@ -171,11 +176,11 @@ static __noinline int on_probe(void *context, __u64 event, bool is_tracepoint)
 }
 
 // Each event has programs of its own, since an event inherited at fork loses its attach cookie.
-// Only the ones in use are loaded.
+// Only the ones in use are loaded. The first event is usually the only one, and is spared a call.
 #define EVENT_PROGRAMS(event)                                                                                \
     SEC("?perf_event") int overflow_##event(struct overflow_context *context)                                \
     {                                                                                                        \
-        return on_overflow(context, event);                                                                  \
+        return (event) ? on_overflow(context, event) : take_overflow(context, 0);                            \
     }                                                                                                        \
     SEC("?tracepoint") int tracepoint_##event(void *context)                                                 \
     {                                                                                                        \

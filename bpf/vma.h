@@ -47,6 +47,15 @@ static __always_inline struct vm_area_struct *find_vma(struct lane *lane, struct
     return NULL;
 }
 
+// One read of the whole costs less than one for each member.
+static __always_inline const struct vm_area_struct *copy_vma(struct lane *lane,
+                                                             const struct vm_area_struct *vma)
+{
+    __u32 size = bpf_core_type_size(struct vm_area_struct);
+    bpf_probe_read_kernel(lane->vma, size < VMA_BYTES ? size : VMA_BYTES, vma);
+    return (const void *)lane->vma;
+}
+
 static __always_inline __u64 time_ns(__u64 seconds, __u64 nanoseconds)
 {
     // Since 6.13 the top bit of the change time's nanoseconds says that someone has looked at it.
@@ -60,9 +69,8 @@ static __always_inline __u64 time_ns(__u64 seconds, __u64 nanoseconds)
          ? time_ns(BPF_CORE_READ(inode, __i_##name.tv_sec), BPF_CORE_READ(inode, __i_##name.tv_nsec))        \
          : time_ns(BPF_CORE_READ(inode, i_##name.tv_sec), BPF_CORE_READ(inode, i_##name.tv_nsec)))
 
-static __always_inline void identify_file(struct file *file, union source_identity *identity)
+static __always_inline void identify_file(struct inode *inode, union source_identity *identity)
 {
-    struct inode *inode = BPF_CORE_READ(file, f_inode);
     identity->kind = SOURCE_FILE;
     struct super_block *system = BPF_CORE_READ(inode, i_sb);
     identity->file.device = BPF_CORE_READ(system, s_dev);
@@ -78,11 +86,10 @@ static __always_inline void identify_file(struct file *file, union source_identi
 
 // Loaders map programs privately, from regular files. Shared code is a JIT's second view of its memory,
 // and /dev/zero and huge pages are anonymous memory that has a file only in name.
-static __always_inline bool maps_program(struct file *file, __u64 flags)
+static __always_inline bool maps_program(struct inode *inode, __u64 flags)
 {
-    if (!file || flags & VM_MAYSHARE)
+    if (!inode || flags & VM_MAYSHARE)
         return false;
-    struct inode *inode = BPF_CORE_READ(file, f_inode);
     return (BPF_CORE_READ(inode, i_mode) & S_IFMT) == S_IFREG &&
            (BPF_CORE_READ(inode, i_nlink) || BPF_CORE_READ(inode, i_sb, s_magic) != HUGETLBFS_MAGIC);
 }

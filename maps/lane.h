@@ -19,9 +19,17 @@ struct mapping {
     __u64 first_frame; // the frame of `start`; 0 if the mapping is not executable
 };
 
+struct cached_mapping {
+    struct mapping mapping;
+    // To tell that it still holds after other mappings have changed. `vma` is 0 if that cannot be told.
+    __u64 owner, vma;
+    __u32 last_locked;
+} __attribute__((aligned(64)));
+
 enum {
     MAPPING_CACHE_SLOTS = 512,
-    MAPLE_NODE_WORDS = 32
+    MAPLE_NODE_WORDS = 32,
+    VMA_BYTES = 512
 };
 
 // At the default rate every page that a sample touches has left the TLB, so the busiest members share
@@ -34,6 +42,8 @@ struct lane {
     __u32 epoch;
     __u32 cgroup_source;
     struct mapping last_mapping;
+    __u64 owner; // the address space, whatever its state
+    __u32 changes;
     struct table_header headers[2];
     struct row row;
 
@@ -44,10 +54,11 @@ struct lane {
 
     // Working memory is here, where the verifier does not track it and the stack limit does not apply.
     __u64 maple_node[MAPLE_NODE_WORDS];
+    __u64 vma[VMA_BYTES / sizeof(__u64)];
     __u64 path_mount, path_node;
     union source_identity identity;
     __u32 identity_tag;
     struct notice notice;
 
-    struct mapping mappings[MAPPING_CACHE_SLOTS] __attribute__((aligned(64)));
+    struct cached_mapping mappings[MAPPING_CACHE_SLOTS];
 } __attribute__((aligned(4096)));
