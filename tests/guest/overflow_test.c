@@ -1,14 +1,24 @@
 // Sampling by the overflow interrupts of the emulated PMU, where a cycle is a nanosecond.
+#include <sched.h>
+
 #include "tests/support/live.h"
 
 #define EVERY_MILLION_CYCLES "-e", "cycles", "-c", "1M", "--format", "json", "--by", "level,func"
 
-DEFINE_TEST(cycles_are_counted_in_their_functions)
+static void run_without_preemption(const void *context __attribute__((unused)))
 {
-    json_t *report = profile_json(EVERY_MILLION_CYCLES, "--", workload("split"), "500");
-    assert_count(report, 294, 303, "func", "heavy");
-    assert_count(report, 146, 153, "func", "medium");
-    assert_count(report, 47, 53, "func", "light");
+    if (sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){.sched_priority = 1}) != 0)
+        abort();
+}
+
+// CPU time would be no measure of cycles: it includes the overflow interrupts, during which the PMU stands
+// still. The loop is 75 million instructions of four cycles, and no other task may share its periods.
+DEFINE_TEST(cycles_are_counted_in_their_function)
+{
+    const char *const *command =
+        ARGS(ktally_path(), EVERY_MILLION_CYCLES, "--", workload("act"), "loop", "37500000");
+    json_t *report = report_of(finish(start_args(command, run_without_preemption, NULL)));
+    assert_count(report, 297, 303, "func", "count_down");
 }
 
 DEFINE_TEST(instructions_are_counted_in_their_function)
@@ -28,6 +38,6 @@ DEFINE_TEST(levels_hold_for_cycles)
     assert_count(kernel, 190, 220, "module", "kernel");
 }
 
-RUN_TESTS(TEST_IF(has_emulated_pmu(), cycles_are_counted_in_their_functions),
+RUN_TESTS(TEST_IF(has_emulated_pmu(), cycles_are_counted_in_their_function),
           TEST_IF(has_emulated_pmu(), instructions_are_counted_in_their_function),
           TEST_IF(has_emulated_pmu(), levels_hold_for_cycles))
