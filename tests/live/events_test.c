@@ -35,7 +35,7 @@ DEFINE_TEST(each_kind_of_event_counts_exactly_in_its_own_column)
 
 DEFINE_TEST(a_system_call_belongs_to_its_wrapper)
 {
-    json_t *report = profile_json("-u", "-e", WRITES ",raw_syscalls:sys_enter", "--by", "func", "--",
+    json_t *report = profile_json("-u", "-e", WRITES, "-e", "raw_syscalls:sys_enter", "--by", "func", "--",
                                   workload("occurrences"), "100");
     assert_in_report(report, count_of_event(report, 0, "*pwrite*"), 200, 200);
     assert_in_report(report, count_of_event(report, 1, "*pwrite*"), 200, 200);
