@@ -20,7 +20,8 @@ DEFINE_TEST(the_frequency_falls_but_weights_and_periods_hold)
 {
     struct agent *agent = start_agent("-e", "cpu-clock,page-faults/period=1/", "-F", "4999", "--budget",
                                       percent_of_one_cpu(0.1));
-    struct process *actor = start_acting(agent, "name across trickle 30000");
+    // The budget may take three seconds to act, and the work must go on well after that.
+    struct process *actor = start_acting(agent, "name across trickle 60000");
     await_output(agent->process, "lowering the frequency");
     double seconds = expect_status(finish(actor), 0)->cpu_seconds;
     stop_agent(agent);
@@ -31,7 +32,7 @@ DEFINE_TEST(the_frequency_falls_but_weights_and_periods_hold)
     assert_near(weight_of(agent, "across") / NS_PER_SECOND, seconds,
                 0.1 * seconds + 5 * sqrt(seconds / lowest_hz));
     assert_count(folder_report(agent->folder, "--by", "comm"), 1, 4999 * seconds * 0.9, "comm", "across");
-    assert_count(folder_report(agent->folder, "-e", "page-faults", "--by", "func"), 30000, 30001, "func",
+    assert_count(folder_report(agent->folder, "-e", "page-faults", "--by", "func"), 60000, 60001, "func",
                  "trickle");
 }
 
