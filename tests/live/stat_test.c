@@ -136,8 +136,18 @@ DEFINE_TEST(a_context_switch_goes_to_the_task_that_leaves)
     json_array_foreach(json_object_get(report, "rows"), index, row)
     {
         const json_t *counts = json_object_get(row, "counts");
-        assert_true(json_equal(json_array_get(counts, 0), json_array_get(counts, 1)));
+        assert_int_equal(json_integer_value(json_array_get(counts, 0)),
+                         json_integer_value(json_array_get(counts, 1)));
     }
+}
+
+DEFINE_TEST(a_child_from_before_ktally_is_not_counted)
+{
+    const char *script = text("(sleep 1; exec %s name=stranger sleeps=5) & exec \"$@\" -- sleep 2", COUNTED);
+    const char *out =
+        run_ok("sh", "-c", script, "sh", ktally_path(), "stat", "-e", "cs", "--by", "comm")->out;
+    assert_contains(out, "sleep");
+    assert_lacks(out, "stranger");
 }
 
 DEFINE_TEST(system_calls_belong_to_user_code)
@@ -187,7 +197,9 @@ RUN_TESTS(TEST(a_running_process_matches_getrusage), TEST(a_command_counts_from_
           TEST(intervals_share_out_a_task_that_keeps_running),
           TEST_IF(!in_guest(), intervals_reach_their_file_during_the_run),
           TEST(filters_and_levels_narrow_the_count), TEST(tracepoints_and_uprobes_count_exactly),
-          TEST(a_context_switch_goes_to_the_task_that_leaves), TEST(system_calls_belong_to_user_code),
+          TEST(a_context_switch_goes_to_the_task_that_leaves),
+          TEST_IF(!in_guest(), a_child_from_before_ktally_is_not_counted),
+          TEST(system_calls_belong_to_user_code),
           TEST_IF(access("/sys/bus/event_source/devices/msr/events/tsc", F_OK) == 0,
                   a_pmu_event_counts_on_any_kernel),
           TEST_IF(!in_guest(), a_cpu_list_counts_there_alone),
