@@ -5,7 +5,6 @@
 #include "report/format.h"
 
 static const struct argp parser = {
-    .options = (const struct argp_option[]){{0}}, // without any, argp would not pass the input on
     .args_doc = "-o OUT FILE...",
     .doc = "Sum saved profiles of the same events into one. OUT may be one of the files."
            "\vExamples:\n"

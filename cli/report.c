@@ -2,9 +2,7 @@
 #include "cli/command.h"
 #include "cli/saved_options.h"
 
-// With no parser of its own, argp hands the input to the first child.
 static const struct argp parser = {
-    .options = (const struct argp_option[]){{0}}, // without any, argp would not pass the input on
     .args_doc = "FILE...\nDIR [--since TIME] [--until TIME]",
     .doc = "Print saved profiles, summed. A file is pprof or folded text, gzipped or not; - is standard "
            "input. A folder is that of `ktally agent`."
