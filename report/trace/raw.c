@@ -1,4 +1,4 @@
-// Prints the samples of `ktally trace` as fixed-width little-endian records. docs/trace.md gives the layout.
+// Prints the samples of `ktally trace` as fixed-width little-endian records. docs/format.md gives the layout.
 #include <endian.h>
 #include <stdlib.h>
 
