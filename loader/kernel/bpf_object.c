@@ -5,15 +5,21 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/capability.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/cleanup.h"
 #include "base/error.h"
+#include "loader/kernel/used_types.h"
 
 #define BTF_PATH "/sys/kernel/btf/vmlinux"
 
+DEFINE_SCOPED(struct btf *, btf__free)
+
 static struct rlimit original_descriptor_limit;
+static int types_fd = -1; // open from skeleton_open_options() until skeleton_load()
 
 __attribute__((format(printf, 2, 0))) static int print_warnings(enum libbpf_print_level level,
                                                                 const char *format, va_list arguments)
@@ -55,12 +61,21 @@ bool prepare_for_bpf(bool verbose)
     return true;
 }
 
-// When the kernel lacks a type, libbpf searches the modules for it, which needs CAP_SYS_ADMIN. Naming the
-// kernel's BTF file prevents that search, at the price of reading the file twice.
+// libbpf is told to relocate against a file in memory, which skeleton_load() fills. Naming a file also keeps
+// it from searching the modules for a type that the kernel lacks, which needs CAP_SYS_ADMIN.
 const struct bpf_object_open_opts *skeleton_open_options(void)
 {
-    static const struct bpf_object_open_opts options = {.sz = sizeof options, .btf_custom_path = BTF_PATH};
-    return has_capability(CAP_SYS_ADMIN) ? NULL : &options;
+    static char path[sizeof "/proc/self/fd/2147483647"];
+    static struct bpf_object_open_opts options = {.sz = sizeof options};
+    // A limit on the size of files holds for those in memory too.
+    struct rlimit limit;
+    if (types_fd < 0 && getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur == RLIM_INFINITY)
+        types_fd = memfd_create("types", MFD_CLOEXEC);
+    snprintf(path, sizeof path, "/proc/self/fd/%d", types_fd);
+    if (access(path, R_OK) != 0)
+        cleanup_fd(&types_fd);
+    options.btf_custom_path = types_fd < 0 ? BTF_PATH : path;
+    return &options;
 }
 
 void restore_descriptor_limit(void)
@@ -97,8 +112,18 @@ static bool has_variables(const struct bpf_object_skeleton *skeleton)
     return true;
 }
 
+static bool write_used_types(int fd, const struct bpf_object *object)
+{
+    SCOPED(btf__free_scoped) struct btf *kernel = btf__parse_raw(BTF_PATH);
+    SCOPED(btf__free_scoped) struct btf *used = kernel ? used_types(kernel, bpf_object__btf(object)) : NULL;
+    __u32 size;
+    const void *bytes = used ? btf__raw_data(used, &size) : NULL;
+    return bytes && write(fd, bytes, size) == (ssize_t)size;
+}
+
 bool skeleton_load(struct bpf_object_skeleton *skeleton)
 {
+    SCOPED_FD int types = take_fd(&types_fd);
     // libbpf turns a failure to open the kernel's BTF, or to probe a feature, into other errors.
     enum {
         DESCRIPTORS_FOR_LOADING = 48
@@ -106,6 +131,8 @@ bool skeleton_load(struct bpf_object_skeleton *skeleton)
     struct rlimit limit;
     if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < DESCRIPTORS_FOR_LOADING)
         errno = EMFILE;
+    else if (types >= 0 && !write_used_types(types, *skeleton->obj))
+        errno = ESRCH;
     else if (bpf_object__load_skeleton(skeleton) == 0)
         return has_variables(skeleton) ||
                fail("cannot share memory with the BPF programs; free some memory, and try again");
