@@ -7,6 +7,7 @@
 //         zlib.gzclose(zlib.gzopen(path, "r"));
 //
 // Each member has the type that the library's header declares. A variable's member is its address.
+// A file that is compiled with LIBRARY_IS_LINKED takes its library from the linker instead (mk/dist.mk).
 #pragma once
 
 #include <stdbool.h>
@@ -24,7 +25,6 @@ bool shared_library_load(const char *file, const char *package, const struct sha
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names being declared
 #define SHARED_MEMBER(name) __typeof__(name) *name;
-#define SHARED_SYMBOL(name) {#name, &table->name},
 
 // For a library that one file uses: defines `variable` and `variable_load()` there.
 #define DEFINE_SHARED_LIBRARY(variable, file, package, SYMBOLS)                                              \
@@ -43,6 +43,19 @@ bool shared_library_load(const char *file, const char *package, const struct sha
     struct variable##_symbols variable;                                                                      \
     SHARED_LIBRARY_LOADER(variable, file, package, SYMBOLS)
 
+#ifdef LIBRARY_IS_LINKED
+#define SHARED_SYMBOL(name) &name,
+#define SHARED_LIBRARY_LOADER(variable, file, package, SYMBOLS)                                              \
+    bool variable##_load(void)                                                                               \
+    {                                                                                                        \
+        return true;                                                                                         \
+    }                                                                                                        \
+    __attribute__((constructor)) static void variable##_fill(void)                                           \
+    {                                                                                                        \
+        variable = (struct variable##_symbols){SYMBOLS(SHARED_SYMBOL)};                                      \
+    }
+#else
+#define SHARED_SYMBOL(name) {#name, &table->name},
 #define SHARED_LIBRARY_LOADER(variable, file, package, SYMBOLS)                                              \
     bool variable##_load(void)                                                                               \
     {                                                                                                        \
@@ -51,4 +64,5 @@ bool shared_library_load(const char *file, const char *package, const struct sha
         const struct shared_symbol symbols[] = {SYMBOLS(SHARED_SYMBOL)};                                     \
         return shared_library_load(file, package, symbols, COUNT_OF(symbols), &handle);                      \
     }
+#endif
 // NOLINTEND(bugprone-macro-parentheses)

@@ -11,6 +11,14 @@
 // A larger request comes from a size in a damaged file, and it is for the library to refuse that file.
 #define LARGEST_REAL_NEED ((size_t)1 << 30)
 
+#ifdef LIBRARY_IS_LINKED
+// A static C library has no next definition to find. The linker's --wrap renames the functions instead.
+__typeof__(malloc) __real_malloc, __wrap_malloc;
+__typeof__(calloc) __real_calloc, __wrap_calloc;
+__typeof__(realloc) __real_realloc, __wrap_realloc;
+#define OURS(name) __wrap_##name
+#define THEIRS(name) __real_##name
+#else
 // The first allocation comes before any thread, but it may come before any constructor.
 static struct {
     __typeof__(malloc) *malloc;
@@ -27,6 +35,10 @@ static void find_next_allocator(void)
     next.realloc = dlsym(RTLD_NEXT, "realloc");
 }
 
+#define OURS(name) name
+#define THEIRS(name) (find_next_allocator(), next.name)
+#endif
+
 static void *checked(void *memory, size_t count, size_t size)
 {
     if (!memory && count && size && count <= LARGEST_REAL_NEED / size)
@@ -35,22 +47,19 @@ static void *checked(void *memory, size_t count, size_t size)
 }
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the C library's names are reserved
-void *malloc(size_t size)
+void *OURS(malloc)(size_t size)
 {
-    find_next_allocator();
-    return checked(next.malloc(size), 1, size);
+    return checked(THEIRS(malloc)(size), 1, size);
 }
 
-void *calloc(size_t count, size_t size)
+void *OURS(calloc)(size_t count, size_t size)
 {
-    find_next_allocator();
-    return checked(next.calloc(count, size), count, size);
+    return checked(THEIRS(calloc)(count, size), count, size);
 }
 
-void *realloc(void *memory, size_t size)
+void *OURS(realloc)(void *memory, size_t size)
 {
-    find_next_allocator();
-    return checked(next.realloc(memory, size), 1, size);
+    return checked(THEIRS(realloc)(memory, size), 1, size);
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
 

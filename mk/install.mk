@@ -10,7 +10,7 @@ BASHDIR ?= $(DATADIR)/bash-completion/completions
 ZSHDIR ?= $(DATADIR)/zsh/site-functions
 
 PACKAGING = $(BUILD)/packaging
-MANUAL = README.md CHANGELOG.md $(wildcard docs/*.md)
+MANUAL = README.md CHANGELOG.md $(wildcard docs/*.md docs/*.png)
 DEB = $(BUILD)/ktally_$(VERSION)_$(shell dpkg --print-architecture).deb
 RELEASE_DATE = $(shell date -u +%F -d @$${SOURCE_DATE_EPOCH:-$$(git log -1 --format=%ct 2>/dev/null || date +%s)})
 
@@ -46,7 +46,9 @@ uninstall:
 		$(MANUAL:%='$(DESTDIR)$(DOCDIR)/%')
 	[ ! -d '$(DESTDIR)$(DOCDIR)' ] || find '$(DESTDIR)$(DOCDIR)' -type d -empty -delete
 
-deb: $(BUILD)/ktally
+deb: $(BUILD)/ktally $(LINKED)/ktally-deb
 	$(RM) -r $(PACKAGING)/root
 	+$(SUBMAKE) install DESTDIR=$(PACKAGING)/root PREFIX=/usr ZSHDIR=/usr/share/zsh/vendor-completions
+	install $(LINKED)/ktally-deb $(PACKAGING)/root/usr/bin/ktally
+	packaging/write-notices / $(DEB_NOTICES) > $(PACKAGING)/root/usr/share/doc/ktally/copyright
 	packaging/debian/build $(PACKAGING)/root $(VERSION) $(DEB)

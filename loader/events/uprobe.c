@@ -1,12 +1,17 @@
 // Finds the file that a uprobe names, and encodes the probe.
 #include "loader/events/uprobe.h"
 
-#include <dlfcn.h>
 #include <fnmatch.h>
 
 #include "base/error.h"
 #include "loader/events/function.h"
 #include "symbols/elf/file.h"
+
+#ifdef __x86_64__
+#define TRIPLET "x86_64-linux-gnu"
+#else
+#define TRIPLET "aarch64-linux-gnu"
+#endif
 
 enum {
     SEMAPHORE_SHIFT = 32 // of the uprobe PMU's term ref_ctr_offset
@@ -24,21 +29,11 @@ static char *path_if_elf(const char *folder, const char *name)
     return file ? TAKE(path) : NULL;
 }
 
-// LD_LIBRARY_PATH and the system's folders, as the dynamic linker searches them.
+// LD_LIBRARY_PATH, and then the system's folders in Debian's layout, in Red Hat's and in the plain one.
 static void list_library_folders(string_list *folders)
 {
-    void *self = dlopen(NULL, RTLD_LAZY);
-    Dl_serinfo size;
-    if (dlinfo(self, RTLD_DI_SERINFOSIZE, &size) == 0) {
-        SCOPED_MEMORY Dl_serinfo *search = allocate(size.dls_size, 1);
-        *search = size;
-        const Dl_serpath *paths = search->dls_serpath;
-        if (dlinfo(self, RTLD_DI_SERINFO, search) == 0)
-            for (unsigned i = 0; i < search->dls_cnt; i++)
-                array_push(folders, copy_string(paths[i].dls_name));
-    }
-    dlclose(self);
-    array_push(folders, copy_string("/usr/local/lib"));
+    names_split(folders, secure_getenv("LD_LIBRARY_PATH") ?: "", ":");
+    names_split(folders, "/lib/" TRIPLET ":/usr/lib/" TRIPLET ":/lib64:/usr/lib64:/lib:/usr/lib:/usr/local/lib", ":");
 }
 
 // The newest version that the folder has.
