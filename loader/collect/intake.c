@@ -9,6 +9,8 @@
 #include "loader/collect/late_queue.h"
 #include "loader/collect/open_calls.h"
 #include "loader/collect/passes.h"
+#include "loader/collect/switches.h"
+#include "loader/collect/translate.h"
 #include "loader/kernel/bpf_object.h"
 #include "loader/kernel/clock.h"
 #include "loader/kernel/process.h"
@@ -24,8 +26,8 @@
 
 struct intake {
     struct plan *plan;
-    struct sampler_bpf *bpf;
     struct drain drain;
+    struct switches switches;
     struct ring_buffer *spill;
     int new_maps_fd;
     struct sidebands *sidebands;
@@ -38,9 +40,9 @@ struct intake {
 
     struct snapshot *snapshot;
     struct snapshot *ending;     // the snapshot that the present drain ends, or NULL
-    size_t spilled_rows_left;    // how many more records this turn may read from the spill ring
+    size_t records_left;         // how many more this turn may read from the spill ring
     uint64_t realtime_offset_ns; // from the monotonic clock to the epoch
-    uint64_t next_drain_ns, snapshot_began_ns, stopped_ns;
+    uint64_t started_ns, next_drain_ns, snapshot_began_ns, stopped_ns;
 };
 
 // The tables being read belong to the snapshot that is ending, if there is one.
@@ -49,43 +51,47 @@ static struct snapshot *drained_snapshot(const struct intake *intake)
     return intake->ending ?: intake->snapshot;
 }
 
-// Returns the row's event. `copy` may be NULL.
-static unsigned add_plain_row(struct intake *intake, struct snapshot *snapshot, const __u64 *words,
-                              const struct stack_copy *copy)
+// A row whose stack is late is added once that is finished. `copy` may be NULL.
+static void add_plain_row(struct intake *intake, struct snapshot *snapshot, const struct decoded_row *decoded,
+                          const struct stack_copy *copy)
 {
     struct snapshot_row row;
-    snapshot_translate_row(snapshot, intake->registry, intake->kernel_names, words, &row);
+    translate_row(&(struct translator){snapshot, intake->registry, intake->kernel_names}, decoded, &row);
     if (copy)
         row.jit_stamp = copy->jit_stamp;
     if (copy && row.truncation == TRUNCATED_NOT_READY)
         late_queue_add(intake->late_queue, copy, &row, snapshot);
     else
         snapshot_add_row(snapshot, &row);
-    return row.event;
 }
 
 // A wait that spans several slices of time is a sample in each, though BPF saw it as one.
-static unsigned add_row(struct intake *intake, struct snapshot *snapshot, const __u64 *words,
-                        const struct stack_copy *copy)
+static void add_row(struct intake *intake, struct snapshot *snapshot, const struct decoded_row *row,
+                    const struct stack_copy *copy)
 {
     const struct settings *settings = &intake->plan->settings;
-    uint64_t slices = row_slice_count(words, settings);
-    if (slices == 1)
-        return add_plain_row(intake, snapshot, words, copy);
+    uint64_t slices = row_slice_count(row->words, settings);
+    if (slices == 1) {
+        add_plain_row(intake, snapshot, row, copy);
+        return;
+    }
     for (uint64_t index = 0; index < slices; index++) {
         struct row slice;
-        row_copy_slice(&slice, words, settings, index);
-        add_plain_row(intake, snapshot, slice.words, copy);
+        row_copy_slice(&slice, row->words, settings, index);
+        struct decoded_row decoded = row_decode(slice.words, row->layout);
+        add_plain_row(intake, snapshot, &decoded, copy);
     }
-    snapshot->profile->events.items[settings->waits.event].seen += (slices - 1) * words[VALUE_COUNT];
-    return settings->waits.event;
+    snapshot->profile->events.items[row->head.event].seen += (slices - 1) * row->values[VALUE_COUNT];
 }
 
-static void read_table_row(void *intake, const __u64 *words)
+static void read_table_row(void *context, const __u64 *words)
 {
-    add_row(intake, drained_snapshot(intake), words, NULL);
+    struct intake *intake = context;
+    struct decoded_row row = row_decode(words, &intake->plan->settings.layout);
+    add_row(intake, drained_snapshot(intake), &row, NULL);
 }
 
+// A wish is walked like a late stack, for the sake of the pieces that this builds, but is never counted.
 static void read_wish(struct intake *intake, const struct stack_copy *copy)
 {
     late_queue_add(intake->late_queue, copy, &(struct snapshot_row){0}, NULL);
@@ -97,14 +103,15 @@ static void read_wish(struct intake *intake, const struct stack_copy *copy)
 // up.
 static void read_spilled_sample(struct intake *intake, const __u64 *words, const struct stack_copy *copy)
 {
-    bool is_current =
-        row_decode(words, &intake->plan->settings.layout).head.side == drain_side(&intake->drain);
+    struct decoded_row row = row_decode(words, &intake->plan->settings.layout);
+    bool is_current = row.head.side == drain_side(&intake->drain);
     struct snapshot *snapshot = is_current ? intake->snapshot : drained_snapshot(intake);
-    snapshot->arrived[add_row(intake, snapshot, words, copy)]++;
+    add_row(intake, snapshot, &row, copy);
+    snapshot->arrived[row.head.event]++;
 }
 
 // A record is a row or a copy of a stack.
-static int read_spilled_row(void *context, void *record, size_t size __attribute__((unused)))
+static int read_spilled_record(void *context, void *record, size_t size __attribute__((unused)))
 {
     struct intake *intake = context;
     const struct stack_copy *copy = *(const __u64 *)record == 0 ? record : NULL;
@@ -113,7 +120,7 @@ static int read_spilled_row(void *context, void *record, size_t size __attribute
     else
         read_spilled_sample(intake, copy ? stack_copy_row(copy) : record, copy);
     // libbpf reads until the ring is empty, which under a flood is never. An error makes it stop.
-    return --intake->spilled_rows_left ? 0 : -EAGAIN;
+    return --intake->records_left ? 0 : -EAGAIN;
 }
 
 static void read_table_counters(void *context, unsigned cpu, unsigned event,
@@ -131,7 +138,7 @@ static void read_rings(struct intake *intake)
         SHORTEST_RECORD = 32
     };
     registry_read_notices(intake->registry);
-    intake->spilled_rows_left = intake->plan->settings.spill_bytes / SHORTEST_RECORD;
+    intake->records_left = intake->plan->settings.spill_bytes / SHORTEST_RECORD;
     ring_buffer__consume(intake->spill);
     if (intake->late_queue)
         late_queue_start_jobs(intake->late_queue);
@@ -161,7 +168,7 @@ static const void *advance_pass(struct intake *intake, bool is_awaited)
     if (intake->late_queue && (job = late_queue_awaited_job(intake->late_queue, NULL)))
         return job;
     passes_start_round(intake->passes, is_awaited);
-    // The round may be over already, and then the caller must ask again.
+    // The round may be over already. The intake is the subject of no call, so the caller asks again at once.
     return passes_are_busy(intake->passes) ? passes_running_round(intake->passes) ?: intake : NULL;
 }
 
@@ -253,7 +260,7 @@ static bool open_parts(struct intake *intake, const struct intake_parts *parts)
         registry_new(&(struct registry_parts){bpf, &intake->drain, parts->mailbox, source_options});
     if (!intake->registry)
         return false;
-    intake->spill = ring_buffer__new(bpf_map__fd(bpf->maps.spill), read_spilled_row, intake, NULL);
+    intake->spill = ring_buffer__new(bpf_map__fd(bpf->maps.spill), read_spilled_record, intake, NULL);
     if (!intake->spill)
         return fail_system_call("open the ring buffers");
     if (options->with_stacks)
@@ -272,9 +279,9 @@ struct intake *intake_new(const struct intake_parts *parts, const number_list *t
 {
     struct intake *intake = allocate(1, sizeof *intake);
     *intake = (struct intake){.plan = parts->plan,
-                              .bpf = parts->bpf,
                               .new_maps_fd = new_maps_open(),
                               .drain.settings = &parts->plan->settings,
+                              .switches = {parts->plan, parts->bpf, &intake->drain},
                               .open_calls = {.bpf = parts->bpf, .drain = &intake->drain}};
     if (open_parts(intake, parts) &&
         (intake->triggers = trigger_set_open(parts->plan, parts->bpf->obj, intake->sidebands, threads)))
@@ -308,24 +315,6 @@ void intake_free(struct intake *intake)
     free(intake);
 }
 
-static bool is_wanted(const struct intake *intake, unsigned cpu)
-{
-    const number_list *wanted = &intake->plan->options->targets.cpus;
-    return !wanted->count || number_list_has(wanted, cpu);
-}
-
-static void set_running(struct intake *intake, bool running)
-{
-    for (unsigned cpu = 0; cpu < intake->plan->cpu_limit; cpu++)
-        drain_set_running(&intake->drain, cpu, running && is_wanted(intake, cpu));
-}
-
-static void publish_wait_period(struct intake *intake)
-{
-    intake->bpf->bss->wait_control.period_ns =
-        intake->plan->events[intake->plan->settings.waits.event].period;
-}
-
 static void expect_program_of(struct intake *intake, uint32_t pid)
 {
     SCOPED_FD int folder = process_open_folder(pid);
@@ -344,13 +333,7 @@ void intake_prepare(struct intake *intake)
             expect_program_of(intake, *pid);
     if (!intake->passes)
         return;
-    for (unsigned cpu = 0; cpu < intake->plan->cpu_limit; cpu++)
-        if (!is_wanted(intake, cpu))
-            drain_leave_out(&intake->drain, cpu);
-    struct wait_control *control = &intake->bpf->bss->wait_control;
-    control->from_ns = control->until_ns = WAITS_NEVER;
-    publish_wait_period(intake);
-    __atomic_store_n(&control->is_tracking, true, __ATOMIC_SEQ_CST);
+    switches_follow_threads(&intake->switches);
     passes_request(intake->passes, 0);
 }
 
@@ -362,28 +345,23 @@ static void begin_snapshot(struct intake *intake, uint64_t now_ns)
     if (llabs((long long)(offset_ns - intake->realtime_offset_ns)) > (long long)(100 * NS_PER_MS))
         intake->realtime_offset_ns = offset_ns;
     intake->snapshot_began_ns = now_ns;
-    intake->snapshot =
-        snapshot_new(intake->plan, intake->bpf->bss->first_slice_ns + intake->realtime_offset_ns);
+    intake->snapshot = snapshot_new(intake->plan, intake->started_ns + intake->realtime_offset_ns);
     intake->snapshot->profile->start_ns = now_ns + intake->realtime_offset_ns;
 }
 
 bool intake_start(struct intake *intake)
 {
-    uint64_t now_ns = intake->bpf->bss->first_slice_ns = kernel_clock_ns();
+    uint64_t now_ns = intake->started_ns = kernel_clock_ns();
     intake->next_drain_ns = now_ns + DRAIN_INTERVAL_NS;
     begin_snapshot(intake, now_ns);
-    set_running(intake, true);
-    __atomic_store_n(&intake->bpf->bss->follows_calls, true, __ATOMIC_SEQ_CST);
-    __atomic_store_n(&intake->bpf->bss->wait_control.from_ns, now_ns, __ATOMIC_SEQ_CST);
+    switches_start(&intake->switches, now_ns);
     return trigger_set_enable(intake->triggers);
 }
 
 void intake_stop(struct intake *intake)
 {
     trigger_set_disable(intake->triggers);
-    __atomic_store_n(&intake->bpf->bss->follows_calls, false, __ATOMIC_SEQ_CST);
-    set_running(intake, false);
-    intake->stopped_ns = intake->bpf->bss->wait_control.until_ns = kernel_clock_ns();
+    intake->stopped_ns = switches_stop(&intake->switches);
 }
 
 void intake_request_pass(struct intake *intake)
@@ -451,5 +429,5 @@ void intake_scale_frequency(struct intake *intake, double factor)
         intake->snapshot->profile->events.items[index].period = 0;
     }
     if (intake->passes)
-        publish_wait_period(intake);
+        switches_set_wait_period(&intake->switches);
 }

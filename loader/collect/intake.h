@@ -44,7 +44,9 @@ struct snapshot *intake_cut_snapshot(struct intake *intake);
 // Asks for a pass that counts the waits so far, if waits are measured.
 void intake_request_pass(struct intake *intake);
 
-// These are as in late_queue.h. Without a snapshot, they are for the pass that has been asked for.
+// A *job* is the subject of a slow call (see base/slow_call.h). The first function returns one that the
+// snapshot's late stacks wait for, or NULL if they are all counted. Without a snapshot, it does the same for
+// the pass that has been asked for. The second ends the wait for a job that does not answer.
 const void *intake_awaited_job(struct intake *intake, const struct snapshot *snapshot);
 void intake_give_up_job(struct intake *intake, const void *job);
 

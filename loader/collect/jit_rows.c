@@ -29,8 +29,7 @@ bool jit_rows_add(struct snapshot *snapshot, const struct snapshot_row *row)
         must_wait = true;
     }
     if (must_wait)
-        array_push(&snapshot->jit_rows,
-                   memcpy(allocate(snapshot_row_size(row), 1), row, snapshot_row_size(row)));
+        array_push(&snapshot->jit_rows, snapshot_row_copy(row));
     return must_wait;
 }
 

@@ -147,7 +147,7 @@ bool kernel_frames_translate(struct snapshot *snapshot, struct kernel_names *nam
         uint32_t location = kernel_frames_locate(snapshot, names, address);
         its_callee = outermost;
         outermost = location;
-        row->key.frames[row->depth++] = snapshot_add_frame(snapshot, (struct snapshot_frame){NULL, location});
+        snapshot_row_append(row, snapshot_add_frame(snapshot, named_frame(location)));
     }
     if (row->depth == first || frames->next == frames->end || address == FRAME_GUEST)
         return true;

@@ -6,6 +6,7 @@
 #include "loader/kernel/names.h"
 #include "maps/decode.h"
 
+// Returns the id of the address's location in the snapshot's profile.
 uint32_t kernel_frames_locate(struct snapshot *snapshot, struct kernel_names *names, uint64_t address);
 
 // Reads the kernel frames that come next, and appends them to `row`. If they do not reach the point where

@@ -3,7 +3,7 @@
 
 #include <sys/param.h>
 
-#include "loader/collect/script_frames.h"
+#include "loader/collect/row_script.h"
 #include "maps/unwind_go.h"
 #include "maps/unwind_loop_frame.h"
 #include "maps/unwind_search.h"
@@ -128,7 +128,7 @@ struct late_stack *late_stack_new(const struct stack_copy *copy, const struct sn
 {
     struct late_stack *stack = allocate(1, sizeof *stack);
     struct unwinder *unwinder = &stack->unwinder;
-    stack->row = memcpy(allocate(snapshot_row_size(row), 1), row, snapshot_row_size(row));
+    stack->row = snapshot_row_copy(row);
     stack->state = copy->state;
     unwinder->start = copy->start;
     unwinder->end = copy->end;
@@ -309,8 +309,8 @@ bool late_stack_unwind(struct late_stack *stack, const struct unwind_store *stor
         uint64_t sp = stack->state.registers[UNWIND_SP];
         if (!step_to_caller(stack, &rule))
             return true;
-        script_frames_note_native(&stack->row->script, stack->row->depth + stack->frames.count - 2, sp,
-                                  stack->state.registers[UNWIND_SP]);
+        row_script_note_native(&stack->row->script, stack->row->depth + stack->frames.count - 2, sp,
+                               stack->state.registers[UNWIND_SP]);
     }
     stack->row->truncation = TRUNCATED_BAD_FRAME;
     return true;
@@ -347,7 +347,7 @@ static void add_to_snapshot(struct late_stack *stack, struct snapshot *snapshot)
     array_each (frame, &stack->frames)
         row.key.frames[row.depth++] = snapshot_add_frame(snapshot, *frame);
     if (has_reached_walker(stack))
-        script_frames_join_tail(&row, stack->state.registers[UNWIND_SP]);
+        row_script_join_tail(&row, stack->state.registers[UNWIND_SP]);
     snapshot_add_row(snapshot, &row);
 }
 

@@ -9,7 +9,7 @@
 
 struct late_stack;
 
-// Copies what it needs from `copy`. `row` is the copy's own row, after snapshot_translate_row.
+// Copies what it needs from `copy`. `row` is the copy's own row, after translate_row.
 struct late_stack *late_stack_new(const struct stack_copy *copy, const struct snapshot_row *row,
                                   struct registry *registry);
 

@@ -1,4 +1,5 @@
-// A round is one reading of BPF's task iterator, which writes nothing.
+// Starts the rounds of a pass, and notices their ends. A round is one reading of BPF's task iterator, which
+// counts waits into a lane and gives the reader no bytes.
 #include "loader/collect/passes.h"
 
 #include <bpf/bpf.h>

@@ -12,7 +12,8 @@ struct sampler_bpf;
 struct passes *passes_new(struct sampler_bpf *bpf);
 void passes_free(struct passes *passes);
 
-// Asks for a pass that counts the waits up to this time. With 0 it only takes up threads and parks frames.
+// Asks for a pass that counts the waits up to this time. With 0 it counts nothing: it only begins to follow
+// the threads that were waiting already, and parks their frames.
 void passes_request(struct passes *passes, uint64_t until_ns);
 
 // Returns the subject of the slow call of the round that is under way, or NULL if none is.

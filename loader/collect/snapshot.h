@@ -1,9 +1,9 @@
 // A snapshot is the sum of the rows and the accounting of one span of time, such as a run or one of the
-// agent's windows. Its kernel code is named already. Its user code is named when it becomes a profile.
+// agent's windows. Its kernel code and its scripts are named already. The rest of its code is named when it
+// becomes a profile.
 #pragma once
 
 #include "loader/collect/snapshot_contents.h"
-#include "loader/kernel/names.h"
 
 struct snapshot *snapshot_new(const struct plan *plan, uint64_t first_slice_ns);
 void snapshot_free(struct snapshot *snapshot);
@@ -13,9 +13,6 @@ void snapshot_free(struct snapshot *snapshot);
 // first of them is named, so one look-up of an address serves for them all.
 void snapshot_begin_tables(struct snapshot *snapshot);
 void snapshot_end_tables(struct snapshot *snapshot);
-
-void snapshot_translate_row(struct snapshot *snapshot, struct registry *registry,
-                            struct kernel_names *kernel_names, const __u64 *words, struct snapshot_row *row);
 
 const char *snapshot_truncation_name(enum truncation reason);
 

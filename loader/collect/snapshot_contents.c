@@ -12,11 +12,18 @@ uint32_t snapshot_add_frame(struct snapshot *snapshot, struct snapshot_frame fra
     return id;
 }
 
-struct value *snapshot_add_key(struct snapshot *snapshot, const struct snapshot_key *key, size_t size,
+size_t snapshot_read_key(const struct snapshot *snapshot, uint32_t id, struct snapshot_key *key)
+{
+    size_t size = interner_size(&snapshot->keys, id);
+    memcpy(key, interner_bytes(&snapshot->keys, id), size);
+    return (size - snapshot_key_size(0)) / sizeof key->frames[0];
+}
+
+struct value *snapshot_add_key(struct snapshot *snapshot, const struct snapshot_key *key, size_t depth,
                                int64_t largest)
 {
     size_t event_count = snapshot->plan->event_count;
-    size_t id = interner_add(&snapshot->keys, key, size), first = id * event_count;
+    size_t id = interner_add(&snapshot->keys, key, snapshot_key_size(depth)), first = id * event_count;
     if (first == snapshot->values.count)
         array_extend(&snapshot->values, event_count);
     if (snapshot->profile->hist && id == snapshot->largest.count)
@@ -28,6 +35,5 @@ struct value *snapshot_add_key(struct snapshot *snapshot, const struct snapshot_
 
 void snapshot_sum_row(struct snapshot *snapshot, const struct snapshot_row *row)
 {
-    size_t key_size = offsetof(struct snapshot_key, frames) + row->depth * sizeof row->key.frames[0];
-    value_add(&snapshot_add_key(snapshot, &row->key, key_size, row->largest)[row->event], row->value);
+    value_add(&snapshot_add_key(snapshot, &row->key, row->depth, row->largest)[row->event], row->value);
 }

@@ -9,16 +9,28 @@
 
 // A frame whose source number has been replaced by the source itself, since numbers are reused.
 struct snapshot_frame {
-    struct source *source; // NULL in the kernel
-    uint64_t position;     // in the source; for kernel code, the id of a location in the profile
+    struct source *source;
+    uint64_t position; // in the source
 };
 
-// Rows with equal keys are summed.
+// The kernel's frames and a script's are named as their rows arrive. Such a frame has no source, and its
+// position is the id of a location in the snapshot's profile.
+static inline struct snapshot_frame named_frame(uint32_t location)
+{
+    return (struct snapshot_frame){NULL, location};
+}
+
+// Rows that agree in all of this are summed. It is stored without the unused end of its array.
 struct snapshot_key {
     uint32_t labels;
     uint32_t truncated;
-    uint32_t frames[MAX_FRAMES]; // ids, leaf first; the unused end of the array is not stored
+    uint32_t frames[MAX_FRAMES]; // ids, leaf first
 };
+
+static inline size_t snapshot_key_size(size_t depth)
+{
+    return offsetof(struct snapshot_key, frames) + depth * sizeof(uint32_t);
+}
 
 // A script's frames, until they are woven in among the native ones. See maps/script.h.
 struct row_script {
@@ -55,7 +67,13 @@ struct snapshot_row {
 // A row that has to wait is stored without the unused end of its array of frames.
 static inline size_t snapshot_row_size(const struct snapshot_row *row)
 {
-    return offsetof(struct snapshot_row, key.frames) + row->depth * sizeof row->key.frames[0];
+    return offsetof(struct snapshot_row, key) + snapshot_key_size(row->depth);
+}
+
+// The caller frees the copy, which takes over row->script.
+static inline struct snapshot_row *snapshot_row_copy(const struct snapshot_row *row)
+{
+    return memcpy(allocate(snapshot_row_size(row), 1), row, snapshot_row_size(row));
 }
 
 // A row may get more frames than BPF allowed for: inlined ones, or the kernel's before those that were
@@ -80,7 +98,7 @@ struct snapshot {
     uint64_t latest_slice_ns;
     struct label_detail detail;
     uint32_t checked_rows;   // how many there were when the detail was last chosen
-    struct profile *profile; // has the accounting, labels and kernel locations so far
+    struct profile *profile; // has the accounting, the labels and the named frames so far
     struct counter_totals totals[MAX_EVENTS];
     uint64_t sent[MAX_EVENTS], arrived[MAX_EVENTS]; // the spill ring's records, counted at each end
 
@@ -105,8 +123,11 @@ static inline const struct snapshot_frame *snapshot_frame_at(const struct snapsh
     return interner_bytes(&snapshot->frames, id);
 }
 
-// Returns the key's values, one for each event, to add to. `size` leaves out the unused frames.
-struct value *snapshot_add_key(struct snapshot *snapshot, const struct snapshot_key *key, size_t size,
+// Copies the key of a summed row, and returns its depth.
+size_t snapshot_read_key(const struct snapshot *snapshot, uint32_t id, struct snapshot_key *key);
+
+// Returns the key's values, one for each event, to add to.
+struct value *snapshot_add_key(struct snapshot *snapshot, const struct snapshot_key *key, size_t depth,
                                int64_t largest);
 
 // Adds the row's values to those of its key. This leaves the accounting as it is.

@@ -1,4 +1,5 @@
-// The rows are looked at each time that their number has doubled, so the work grows no faster than they do.
+// Makes a snapshot's threads and time coarser when they multiply its rows. The rows are looked at each time
+// that their number has doubled, so the work grows no faster than they do.
 #include "loader/collect/snapshot_detail.h"
 
 #include <sys/param.h>
@@ -12,13 +13,6 @@ enum {
     FREE_ROWS = 20000
 };
 
-static size_t read_key(const struct snapshot *snapshot, uint32_t id, struct snapshot_key *key)
-{
-    size_t size = interner_size(&snapshot->keys, id);
-    memcpy(key, interner_bytes(&snapshot->keys, id), size);
-    return size;
-}
-
 struct counting {
     const struct snapshot *snapshot;
     uint32_t *stacks; // by row: a number for all of its key but the labels
@@ -30,9 +24,9 @@ static uint32_t *number_stacks(const struct snapshot *snapshot)
     SCOPED(interner_free) struct interner stacks = {0};
     for (uint32_t id = 0; id < interner_count(&snapshot->keys); id++) {
         struct snapshot_key key;
-        size_t size = read_key(snapshot, id, &key);
+        size_t depth = snapshot_read_key(snapshot, id, &key);
         key.labels = 0;
-        numbers[id] = interner_add(&stacks, &key, size);
+        numbers[id] = interner_add(&stacks, &key, snapshot_key_size(depth));
     }
     return numbers;
 }
@@ -77,10 +71,10 @@ void snapshot_apply_detail(struct snapshot *snapshot)
     size_t event_count = snapshot->plan->event_count;
     for (uint32_t id = 0; id < interner_count(&old.keys); id++) {
         struct snapshot_key key;
-        size_t size = read_key(&old, id, &key);
+        size_t depth = snapshot_read_key(&old, id, &key);
         key.labels = edited[key.labels];
         struct value *sums =
-            snapshot_add_key(snapshot, &key, size, old.largest.count ? old.largest.items[id] : 0);
+            snapshot_add_key(snapshot, &key, depth, old.largest.count ? old.largest.items[id] : 0);
         for (size_t event = 0; event < event_count; event++)
             value_add(&sums[event], old.values.items[id * event_count + event]);
     }

@@ -58,9 +58,7 @@ static void add_sample(const struct snapshot *snapshot, uint32_t id, const uint3
                        const uint32_t *jit_locations)
 {
     struct snapshot_key key;
-    size_t size = interner_size(&snapshot->keys, id);
-    memcpy(&key, interner_bytes(&snapshot->keys, id), size);
-    size_t depth = (size - offsetof(struct snapshot_key, frames)) / sizeof key.frames[0];
+    size_t depth = snapshot_read_key(snapshot, id, &key);
     uint32_t locations[MAX_FRAMES];
     enum truncation cut = TRUNCATED_NOT;
     for (size_t i = 0; i < depth; i++) {

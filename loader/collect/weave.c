@@ -1,3 +1,5 @@
+// Pairs each group of a script's frames with the native frame of its loop, and inserts it there.
+//
 // Most interpreters tell each group's loop outright. Where loops and groups are two separate lists, they are
 // paired from the root, because only the innermost loop can be just beginning or ending.
 #include "loader/collect/weave.h"
@@ -5,7 +7,7 @@
 #include <sys/param.h>
 
 #include "base/parse.h"
-#include "loader/collect/script_frames.h"
+#include "loader/collect/row_script.h"
 
 #define NO_PLACE UINT32_MAX
 

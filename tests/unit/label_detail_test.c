@@ -94,7 +94,7 @@ DEFINE_TEST(a_long_run_keeps_few_rows_and_every_sample)
         key.labels = profile_add_labels(snapshot->profile, labels, COUNT_OF(labels));
         key.truncated = false;
         key.frames[0] = count % STACKS;
-        snapshot_add_key(snapshot, &key, offsetof(struct snapshot_key, frames[1]), 0)->count++;
+        snapshot_add_key(snapshot, &key, 1, 0)->count++;
         snapshot_limit_detail(snapshot);
         check(interner_count(&snapshot->keys) <= 40000);
     }

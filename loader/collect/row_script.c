@@ -1,12 +1,8 @@
-// Each place in a script's code is named once for each snapshot.
-#include "loader/collect/script_frames.h"
+// Names a script's frames, and notes which native frames run them. Each place in a script's code is named
+// once for each snapshot.
+#include "loader/collect/row_script.h"
 
 #include "profile/script_frames.h"
-
-static uint32_t frame_at_location(struct snapshot *snapshot, uint32_t location)
-{
-    return snapshot_add_frame(snapshot, (struct snapshot_frame){NULL, location});
-}
 
 static uint32_t name_place(struct snapshot *snapshot, const struct script_code *code, uint64_t position)
 {
@@ -21,10 +17,12 @@ static uint32_t name_place(struct snapshot *snapshot, const struct script_code *
         .start = code->first_line, .module = module, .name = name, .system_name = name};
     struct line line = {profile_add_function(profile, function), code->is_stub ? 0 : file,
                         script_code_line(code, position & ~POSITION_IS_APPROXIMATE)};
-    return frame_at_location(snapshot, profile_add_location(profile, module, line.number, &line, 1));
+    return snapshot_add_frame(snapshot,
+                              named_frame(profile_add_location(profile, module, line.number, &line, 1)));
 }
 
-// The frame stands for a code that is not known, until the language is.
+// Holds the place of a frame whose code is not known. That frame is named after its language, which only the
+// end of the list tells.
 #define UNKNOWN_FRAME UINT32_MAX
 
 static const struct script_code *find_code(struct registry *registry, uint64_t id)
@@ -63,7 +61,7 @@ static uint32_t unknown_frame(struct snapshot *snapshot, enum language language)
     SCOPED_MEMORY char *path = format_string("[%s]", languages[language].name);
     uint32_t module = profile_add_module(profile, (struct module){.path = profile_add_string(profile, path),
                                                                   .kind = module_of_language(language)});
-    return frame_at_location(snapshot, profile_add_location(profile, module, 0, NULL, 0));
+    return snapshot_add_frame(snapshot, named_frame(profile_add_location(profile, module, 0, NULL, 0)));
 }
 
 static void end_script(struct snapshot *snapshot, struct row_script *script, __u64 word)
@@ -88,8 +86,8 @@ static void add_stepped(struct snapshot *snapshot, uint32_t frame, uint32_t sour
     snapshot_row_append(row, frame);
 }
 
-void script_frames_add(struct snapshot *snapshot, struct registry *registry, struct frame frame,
-                       struct snapshot_row *row)
+void row_script_add(struct snapshot *snapshot, struct registry *registry, struct frame frame,
+                    struct snapshot_row *row)
 {
     struct row_script *script = &row->script;
     if (frame.kind == FRAME_SCRIPT_END) {
@@ -138,7 +136,7 @@ static void set_tail_aside(struct snapshot_row *row)
     row->depth = tail->start;
 }
 
-void script_frames_join_tail(struct snapshot_row *row, uint64_t sp)
+void row_script_join_tail(struct snapshot_row *row, uint64_t sp)
 {
     const struct row_tail *tail = &row->script.tail;
     if (!tail->frames.count || ((tail->sp - sp) & POSITION_MASK) > GAP_TOLERANCE)
@@ -149,7 +147,7 @@ void script_frames_join_tail(struct snapshot_row *row, uint64_t sp)
         snapshot_row_append(row, *frame);
 }
 
-void script_frames_finish(const struct native_places *places, struct snapshot_row *row)
+void row_script_finish(const struct native_places *places, struct snapshot_row *row)
 {
     struct row_script *script = &row->script;
     if (script->tail.start)
@@ -170,7 +168,7 @@ void row_script_free(struct row_script *script)
     array_free(&script->tail.frames);
 }
 
-void script_frames_note_native(struct row_script *script, size_t index, uint64_t sp, uint64_t callers_sp)
+void row_script_note_native(struct row_script *script, size_t index, uint64_t sp, uint64_t callers_sp)
 {
     array_each (group, &script->groups)
         if (group->place == LOOP_AT_ADDRESS && callers_sp > sp &&

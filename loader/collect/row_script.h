@@ -6,8 +6,8 @@
 #include "maps/decode.h"
 
 // Adds one of that part's frames to row->script, or a FRAME_STEPPED to the row itself.
-void script_frames_add(struct snapshot *snapshot, struct registry *registry, struct frame frame,
-                       struct snapshot_row *row);
+void row_script_add(struct snapshot *snapshot, struct registry *registry, struct frame frame,
+                    struct snapshot_row *row);
 
 // For each word of a row's native user frames, the index that its frame has once it is translated.
 struct native_places {
@@ -16,14 +16,14 @@ struct native_places {
 };
 
 // Call this once the whole row is translated. It turns the loops' places into indexes of the row's frames.
-void script_frames_finish(const struct native_places *places, struct snapshot_row *row);
+void row_script_finish(const struct native_places *places, struct snapshot_row *row);
 
 void row_script_free(struct row_script *script);
 
 // For a stack that user space finishes: says that the native frame with this index lies between two
 // addresses.
-void script_frames_note_native(struct row_script *script, size_t index, uint64_t sp, uint64_t callers_sp);
+void row_script_note_native(struct row_script *script, size_t index, uint64_t sp, uint64_t callers_sp);
 
 // For such a stack, once it ends in code that a walker steps through. If the row has a tail that starts at
 // that frame, whose stack pointer is `sp`, the tail takes its place.
-void script_frames_join_tail(struct snapshot_row *row, uint64_t sp);
+void row_script_join_tail(struct snapshot_row *row, uint64_t sp);
