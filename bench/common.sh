@@ -37,12 +37,18 @@ median() { sort -g "$scratch/$1.series" | awk '{ values[NR] = $1 } END { print v
 calculate() { awk "BEGIN { printf \"%.6g\\n\", $1 }"; }
 
 # show WHAT VALUE UNIT [BASE [LIMIT]]: prints the value, or its ratio to BASE, against a limit such as '<= 1.5'.
+# A figure that is no number fails. One that is negative is noise, and meets no target.
 show() {
     awk -v what="$1" -v value="$2" -v unit="$3" -v base="${4:-}" -v limit="${5:-}" 'BEGIN {
+        number = "^-?[0-9.]+(e[-+][0-9]+)?$"
+        if (value !~ number || (base != "" && (base !~ number || base <= 0))) {
+            printf "  %-50s \"%s\" over \"%s\" is no figure: FAILED\n", what, value, base
+            exit
+        }
         result = base == "" ? value : value / base
         figure = base == "" ? sprintf("%g %s", value, unit) : sprintf("%g / %g %s = %.2f", value, base, unit, result)
         split(limit, bound, " ")
-        is_met = value != "" && (bound[1] == "<=" ? result <= bound[2] + 0 : result >= bound[2] + 0)
+        is_met = value >= 0 && (bound[1] == "<=" ? result <= bound[2] + 0 : result >= bound[2] + 0)
         if (limit == "")
             printf "  %-50s %s\n", what, figure
         else
@@ -50,16 +56,38 @@ show() {
     }'
 }
 
+# The first and the last CPU that the measures may use.
+# shellcheck disable=SC2034 # for the measures
+read -r first_cpu last_cpu < <(taskset -cp $$ | awk -F '[ ,-]' '{ print $6, $NF }')
+
+# perf record at ktally's default rate, and at its cheapest: it reads no build ids at its end, and does not
+# spend a second waiting for the thread that watches BPF programs.
+lean_perf=(-e cpu-clock -F 997 --no-buildid --no-buildid-cache --no-bpf-event)
+
 # Each runs its arguments, which must hold no spaces, under a profiler at ktally's default rate.
 under_empty() { empty clock "$@"; }
 under_ktally() { ktally -e cpu-clock -- "$@"; }
-under_perf() { perf record -N -e cpu-clock -F 997 -o "$scratch/perf.data" -- "$@"; }
+under_perf() { perf record "${lean_perf[@]}" -o "$scratch/perf.data" -- "$@"; }
 under_bpftrace() { bpftrace -e 'profile:hz:997 { @[pid, reg("ip")] = count(); }' -c "$*"; }
 
 # sample_time SERIES PROFILER WORKLOAD...: keeps the nanoseconds of a sample, with every CPU busy.
 sample_time() {
     BPF_STATISTICS=1 quietly "$2" "$meter" "$scratch/inner" each-cpu "${@:3}"
     reading bpf_ns inner | keep "$1"
+}
+
+# added_gaps SERIES COMMAND...: the command runs `gaps` under a profiler. This keeps the nanoseconds that each
+# sample takes from it, beyond what it lost alone just before.
+added_gaps() {
+    taskset -c "$last_cpu" gaps >"$scratch/undisturbed"
+    quietly "${@:2}"
+    calculate "$(reading taken_ns log) - $(reading taken_ns undisturbed)" | keep "$1"
+}
+
+# Prints the nanoseconds that a sample takes from a busy process when its program is empty.
+interrupt_time() {
+    for _ in $(seq 9); do added_gaps interrupt empty clock taskset -c "$last_cpu" gaps; done
+    median interrupt
 }
 
 # footprint 'OPTION...' WORKLOAD...: sets `once_mib` to ktally's peak resident set plus its maps, and

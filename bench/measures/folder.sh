@@ -20,15 +20,17 @@ fill() {
 
 record_compiles
 # At the agent's 97 Hz, that is half a CPU of compiling around the clock, and about 300 MB.
-fill day 1 3000
+fill day 1 3000 &
+# Smaller windows keep the week on a small disk.
+fill week 7 300
+wait $!
+
 metered ktally report "$scratch/day" --by func
 show "a day: wall time" "$(calculate "$(reading wall_ms) / 1000")" s '' '<= 10'
 show "a day: CPU time" "$(calculate "$(reading cpu_ms) / 1000")" s
 show "a day: memory" "$(calculate "$(reading rss_kib) * 1024 / 1e6")" MB '' '<= 100'
 rm -r "$scratch/day"
 
-# Smaller windows keep the week on a small disk.
-fill week 7 300
 metered ktally report "$scratch/week" --by func --until +1d
 day_kib=$(reading rss_kib) day_ms=$(reading cpu_ms)
 metered ktally report "$scratch/week" --by func

@@ -16,10 +16,11 @@ cost() {
     calculate "$(reading cpu_ms) + $(reading own_wall_ms log)"
 }
 
-in_bpf_ms=$(calculate "$(median java) * $rate * $ms / 1e9")
+# The thread's CPU time is fixed, so it hides what the samples take from it. Only ktally's share of that is known.
+in_samples_ms=$(calculate "($(median java) + $(interrupt_time)) * $rate * $ms / 1e9")
 for _ in 1 2 3; do
     alone=$(cost java)
-    calculate "$(cost ktally -e cpu-clock -F $rate -g -o "$scratch/report" -- java) + $in_bpf_ms - $alone" | keep ktally
+    calculate "$(cost ktally -e cpu-clock -F $rate -g -o "$scratch/report" -- java) + $in_samples_ms - $alone" | keep ktally
     calculate "$(cost java -XX:StartFlightRecording=settings=profile,filename="$scratch/jfr") - $alone" | keep jfr
 done
 show "slowdown and own CPU time / the flight recorder's" "$(median ktally)" ms "$(median jfr)" '<= 1'

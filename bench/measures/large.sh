@@ -20,7 +20,7 @@ keep_reason() {
 }
 
 under_ktally_stacks() { ktally -g -e cpu-clock -o "$scratch/report" -- "$@"; }
-under_perf_stacks() { perf record -N -e cpu-clock -F 997 --call-graph dwarf -o "$scratch/perf.data" -- "$@"; }
+under_perf_stacks() { perf record "${lean_perf[@]}" --call-graph dwarf -o "$scratch/perf.data" -- "$@"; }
 
 quietly bash "$workload"
 for _ in 1 2 3 4 5; do

@@ -19,7 +19,7 @@ metered ktally report "$scratch/stacks.folded" -o "$scratch/page.html"
 show "writing the page: CPU time" "$(reading cpu_ms)" ms
 show "the page's size" "$(du -k "$scratch/page.html" | cut -f 1)" KiB
 
-(cd "$scratch" && quietly npm pack speedscope@1.25.0 && tar -xzf speedscope-*.tgz)
+(cd "$scratch" && quietly npm pack --prefer-offline speedscope@1.25.0 && tar -xzf speedscope-*.tgz)
 node bench/programs/page-timer.mjs "$scratch" >"$scratch/times"
 
 show "opening" "$(reading open times)" ms '' '<= 2000'

@@ -7,7 +7,6 @@ under_stat() { ktally stat -a -- "$@"; }
 under_stat_by_comm() { ktally stat -a --by comm -- "$@"; }
 under_perf_stat() { perf stat -a -- "$@"; }
 
-read -r first_cpu last_cpu < <(taskset -cp $$ | awk -F '[ ,-]' '{ print $6, $NF }')
 mkfifo "$scratch/ping" "$scratch/pong"
 
 # trip SERIES PROFILER PARTNER_CPU: times a round trip under the profiler, and adds it to the series.

@@ -16,11 +16,12 @@ judge sqlite3 sqlite3 "$scratch/data.db" ".read $scratch/work.sql"
 socket=$scratch/redis.socket
 {
     until [[ -S $socket ]]; do sleep 0.05; done
-    redis-benchmark -s "$socket" -n 150000 -P 8 -r 1000 -t set,get,incr,sadd,hset,zadd,mset -q || true
+    redis-benchmark -s "$socket" -n 150000 -P 8 -r 1000 -t set,get,incr,sadd,hset,zadd,mset -q || status=$?
     redis-cli -s "$socket" shutdown nosave
+    exit "${status:-0}"
 } >/dev/null 2>&1 &
 judge redis-server redis-server --port 0 --unixsocket "$socket" --dir "$scratch" --save ''
-wait
+wait $!
 
 judge python3 /usr/bin/python3 -c '
 import json, re, time

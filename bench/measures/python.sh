@@ -11,7 +11,7 @@ for _ in 1 2 3 4 5; do
 done
 show "24 Python frames / 24 native ones" "$(median python)" ns "$(median native)" '<= 2'
 
-command -v py-spy >/dev/null || exit 0
+command -v py-spy >/dev/null || { echo "  skipped: py-spy is not on the PATH" && exit; }
 
 # Both sample at py-spy's default rate, for ten seconds of the target's CPU time.
 rate=100 ms=10000
@@ -22,9 +22,10 @@ cost() {
     calculate "$(reading cpu_ms) - 2 * $(reading own_cpu_ms log) + $(reading own_wall_ms log)"
 }
 
-in_bpf_ms=$(calculate "$(median python) * $rate * $ms / 1e9")
+# The target's CPU time is fixed, so it hides what the samples take from it.
+in_samples_ms=$(calculate "($(median python) + $(interrupt_time)) * $rate * $ms / 1e9")
 for _ in 1 2 3; do
-    calculate "$(cost ktally -e cpu-clock -F $rate -g -o "$scratch/report") + $in_bpf_ms" | keep ktally
+    calculate "$(cost ktally -e cpu-clock -F $rate -g -o "$scratch/report") + $in_samples_ms" | keep ktally
     cost py-spy record --native --rate $rate --format raw -o "$scratch/spy" | keep spy
 done
 show "slowdown and own CPU time / py-spy --native's" "$(median ktally)" ms "$(median spy)" '<= 0.2'

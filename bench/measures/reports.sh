@@ -13,7 +13,8 @@ make_profile() {
 }
 
 against_pprof() {
-    best_of_three go tool pprof -top "$go_profile"
+    # pprof runs without the go command that finds it.
+    best_of_three "$(go tool -n pprof)" -top "$go_profile"
     local their_ms=$ms their_kib=$kib
     best_of_three ktally report --by func -n 0 "$go_profile"
     show "report / go tool pprof -top: time" "$ms" ms "$their_ms" '<= 0.2'

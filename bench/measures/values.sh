@@ -1,9 +1,6 @@
 #!/bin/bash
 # One-liners with values, beside the same ones in bpftrace: CPU time added by each event, and from start to report
-if [[ ! -d /sys/kernel/tracing/events ]]; then
-    # bpftrace needs tracefs, so it gets a mount that no other process sees.
-    exec unshare --mount sh -c "mount -t tracefs tracefs /sys/kernel/tracing && exec $0"
-fi
+source bench/tracefs.sh
 source bench/common.sh
 
 # bpftrace puts its uprobes into every process that maps the file, so the workload gets a C library of its own.

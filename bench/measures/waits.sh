@@ -2,7 +2,6 @@
 # Waits: a round trip through two pipes, and 10,000 sleeping threads for WAIT_SECONDS (120)
 source bench/common.sh
 
-last_cpu=$(taskset -cp $$ | awk -F '[ ,-]' '{ print $NF }')
 mkfifo "$scratch/ping" "$scratch/pong" "$scratch/go"
 cat >"$scratch/both" <<BOTH
 #!/bin/sh
@@ -11,47 +10,46 @@ nice -n -15 taskset -c $last_cpu pingpong time '$scratch'
 BOTH
 chmod +x "$scratch/both"
 
-# Each runs both ends of the round trip. Where they are no target, a sleeping process is.
 alone() { "$scratch/both"; }
-as_target() { ktally -e wall-clock -g -o "$scratch/report" -- "$scratch/both"; }
-beside() {
-    sleep 60 &
-    local sleeper=$!
-    "$@" "$sleeper" &
+both_targets() { ktally -e wall-clock -g -o "$scratch/report" -- "$scratch/both"; }
+
+# `PROFILER PID COMMAND...` profiles the process while the command runs, and fails if the profiler does.
+ktally_on() { ktally -e wall-clock -g -o "$scratch/report" -p "$1" -- "${@:2}"; }
+offcputime_on() {
+    offcputime -p "$1" &
     local profiler=$!
     sleep 1.5
-    "$scratch/both"
-    kill "$profiler" "$sleeper"
-    wait || true
-}
-as_bystander() { beside ktally -e wall-clock -g -o "$scratch/report" -p; }
-offcputime_bystander() { beside offcputime -p; }
-# offcputime takes only one process, so just one end is its target.
-# shellcheck disable=SC2016 # for the inner shell
-offcputime_target() {
-    sh -c 'read -r _ <"$0" && exec "$@"' "$scratch/go" nice -n -15 taskset -c "$last_cpu" pingpong time "$scratch" &
-    local timer=$!
-    nice -n -15 taskset -c "$last_cpu" pingpong echo "$scratch" &
-    offcputime -p "$timer" &
-    local profiler=$!
-    sleep 1.5
-    echo >"$scratch/go"
-    wait "$timer"
-    kill "$profiler"
-    wait || true
+    "${@:2}" && kill "$profiler" || return
+    wait "$profiler" || true
 }
 
+# offcputime takes only one process, so the two are compared with one end as the target.
+# shellcheck disable=SC2016 # for the inner shells
+one_target() {
+    sh -c 'read -r _ <"$0" && exec "$@"' "$scratch/go" nice -n -15 taskset -c "$last_cpu" pingpong time "$scratch" &
+    local timer=$!
+    "$1" "$timer" sh -c 'echo >"$0" && exec "$@"' "$scratch/go" nice -n -15 taskset -c "$last_cpu" pingpong echo "$scratch" &&
+        wait "$timer"
+}
+no_target() { "$1" "$sleeper" "$scratch/both"; }
+
+sleep 600 &
+sleeper=$!
 for _ in 1 2 3 4 5; do
-    for way in alone as_target as_bystander offcputime_target offcputime_bystander; do
-        quietly "$way"
+    for way in alone both_targets {one,no}_target\ {ktally,offcputime}_on; do
+        rm -f "$scratch/trip"
+        # shellcheck disable=SC2086 # a function and its argument
+        quietly $way
         keep "$way" <"$scratch/trip"
     done
 done
+kill "$sleeper"
 alone_ns=$(least alone)
-show "a target of wall-clock -g / alone" "$(least as_target)" ns "$alone_ns" '<= 1.20'
-show "a process that is no target / alone" "$(least as_bystander)" ns "$alone_ns" '<= 1.03'
-show "offcputime: a target / alone" "$(least offcputime_target)" ns "$alone_ns"
-show "offcputime: no target / alone" "$(least offcputime_bystander)" ns "$alone_ns"
+show "both ends are targets of wall-clock -g / alone" "$(least both_targets)" ns "$alone_ns" '<= 1.20'
+show "one end is a target / alone" "$(least 'one_target ktally_on')" ns "$alone_ns"
+show "the same under offcputime" "$(least 'one_target offcputime_on')" ns "$alone_ns"
+show "neither end is a target / alone" "$(least 'no_target ktally_on')" ns "$alone_ns" '<= 1.03'
+show "the same under offcputime" "$(least 'no_target offcputime_on')" ns "$alone_ns"
 
 seconds=${WAIT_SECONDS:-120}
 sleepers 10000 $((seconds + 60)) >"$scratch/go" &
