@@ -39,20 +39,23 @@ calculate() { awk "BEGIN { printf \"%.6g\\n\", $1 }"; }
 # show WHAT VALUE UNIT [BASE [LIMIT]]: prints the value, or its ratio to BASE, against a limit such as '<= 1.5'.
 # A figure that is no number fails. One that is negative is noise, and meets no target.
 show() {
-    awk -v what="$1" -v value="$2" -v unit="$3" -v base="${4:-}" -v limit="${5:-}" 'BEGIN {
+    awk -v what="$1" -v value="$2" -v unit="$3" -v base="${4:-}" -v limit="${5:-}" '
+    function rounded(number) { return sprintf(number >= 100 ? "%.0f" : "%.3g", number) }
+    BEGIN {
         number = "^-?[0-9.]+(e[-+][0-9]+)?$"
         if (value !~ number || (base != "" && (base !~ number || base <= 0))) {
-            printf "  %-50s \"%s\" over \"%s\" is no figure: FAILED\n", what, value, base
+            printf "  %-50s  \"%s\" over \"%s\" is no figure: FAILED\n", what, value, base
             exit
         }
         result = base == "" ? value : value / base
-        figure = base == "" ? sprintf("%g %s", value, unit) : sprintf("%g / %g %s = %.2f", value, base, unit, result)
+        unit = unit == "" || unit ~ /^%/ ? unit : " " unit
+        figure = base == "" ? rounded(value) unit : sprintf("%s / %s%s = %.2f", rounded(value), rounded(base), unit, result)
         split(limit, bound, " ")
         is_met = value >= 0 && (bound[1] == "<=" ? result <= bound[2] + 0 : result >= bound[2] + 0)
         if (limit == "")
-            printf "  %-50s %s\n", what, figure
+            printf "  %-50s  %s\n", what, figure
         else
-            printf "  %-50s %-34s %-8s %s\n", what, figure, limit, is_met ? "met" : "MISSED"
+            printf "  %-50s  %-34s  %-8s  %s\n", what, figure, limit, is_met ? "met" : "MISSED"
     }'
 }
 
@@ -117,10 +120,7 @@ footprint_apart() {
     add_up_footprint
 }
 
-show_footprint() {
-    show "$1: RSS + maps" "$once_mib" MiB '' "${2:-}"
-    show "$1: with mapped pages in both" "$sum_mib" MiB
-}
+show_footprint() { show "$1: RSS + maps" "$once_mib" "MiB (plain sum $sum_mib)" '' "${2:-}"; }
 
 # Writes about two seconds of work for sqlite3 to $scratch/work.sql.
 write_sql() {

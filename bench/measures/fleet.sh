@@ -41,7 +41,7 @@ time_query() {
         calculate "int($(reading cpu_ms) / 10) / 100" | keep "client $*"
     done
     show "ktally fleet $*" "$(least "$*")" s '' '<= 5'
-    show "  CPU time, ktally / the server" "$(least "client $*")" s "$(least "server $*")"
+    show "its CPU time, ktally / the server" "$(least "client $*")" s "$(least "server $*")"
 }
 time_query --by func
 time_query --by host,unit

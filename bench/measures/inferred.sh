@@ -9,7 +9,7 @@ stacks() {
     reading stacks | keep stacks
     reading wrong | keep wrong
 }
-sum() { awk '{ sum += $1 } END { print sum }' "$scratch/$1.series"; }
+sum() { awk '{ sum += $1 } END { printf "%d\n", sum }' "$scratch/$1.series"; }
 
 write_sql
 for _ in $(seq 9); do cat "$scratch/work.sql" && echo 'drop table t;'; done >"$scratch/long.sql"
@@ -29,9 +29,10 @@ show "stacks with a wrong frame" "$(sum wrong)" stacks '' '<= 0'
 libraries=/usr/lib/$(uname -m)-linux-gnu
 for file in "$libraries"/lib{sqlite3.so.0,stdc++.so.6,LLVM-14.so.1} "$(command -v perl)" /usr/bin/python3; do
     inferred rules 8000000 "$file" >"$scratch/outer"
-    show "${file##*/}: instructions without a rule" "$(calculate "100 * $(reading without_rule) / $(reading instructions)")" %
-    show "${file##*/}: with a wrong rule" "$(reading wrong)" "of $(reading instructions)"
+    for count in instructions without_rule wrong; do reading $count | keep "rules-$count"; done
 done
+show "five files: instructions without a rule" "$(calculate "100 * $(sum rules-without_rule) / $(sum rules-instructions)")" %
+show "five files: instructions with a wrong rule" "$(sum rules-wrong)" "of $(sum rules-instructions)"
 
 inferred time "$libraries/libsqlite3.so.0" >"$scratch/outer"
 show "a piece of 16 KiB of libsqlite3" "$(reading piece_us)" us

@@ -80,7 +80,7 @@ run() {
 show_program() {
     local run_ms=0 sample_ns=0 profiler
     [[ $1 == true ]] || run_ms=$(median "$1")
-    printf '\n  %-34s %9s %9s %9s %9s %9s\n' "$1, $(printf %.0f "$run_ms") ms" 'taken %' 'taken ms' 'own ms' 'sum ms' 'wait ms'
+    printf '  %-34s  %8s  %8s  %8s  %8s  %8s\n' "$1" 'taken, %' taken own sum wait
     for profiler in "${profilers[@]}"; do
         if [[ $1 != true ]]; then
             sample_ns=$(calculate "$interrupt_ns + $(median "$1 $profiler handler") - $(median "$1 empty handler")")
@@ -89,20 +89,21 @@ show_program() {
         awk -v what="$profiler" -v ns="$sample_ns" -v run_ms="$run_ms" -v own="$(median "$1 $profiler own")" \
             -v wait="$(median "$1 $profiler wait")" 'BEGIN {
             share = 997 * ns / 1e9
-            printf "  %-34s %9.2f %9.0f %9.0f %9.0f %9.0f\n", what, 100 * share, share * run_ms, own,
+            printf "  %-34s  %7.2f%%  %5.0f ms  %5.0f ms  %5.0f ms  %5.0f ms\n", what, 100 * share, share * run_ms, own,
                 share * run_ms + own, wait }'
     done
+    echo
 }
 
 interrupt_ns=$(interrupt_time)
-show "an interrupt with the empty program" "$interrupt_ns" ns
 start_tracer
-for program in true sqlite3 clang++; do
+for program in sqlite3 clang++ true; do
     for _ in $(seq "${ROUNDS:-3}"); do
         for profiler in empty "${profilers[@]}"; do run "$program" "$profiler"; done
     done
     show_program "$program"
 done
+for program in sqlite3 clang++; do show "CPU time of $program" "$(median $program)" ms; done
+show "an interrupt with the empty program" "$interrupt_ns" ns
 # This also shows whether another profiler was running, whose samples the tracer would count.
-echo
 show "the rate that is furthest from 997 Hz" "$(sort -g "$scratch/off rate.series" | tail -n 1)" '% off' '' '<= 10'
