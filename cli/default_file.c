@@ -1,4 +1,5 @@
-// An earlier recording is moved only once the new one is written, so a run that fails leaves it in place.
+// Finds the default file, and replaces it. An earlier recording is moved only once the new one is written, so
+// a run that fails leaves it in place.
 #include "cli/default_file.h"
 
 #include <errno.h>
@@ -6,19 +7,23 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "cli/standard_input.h"
 
-bool default_file_exists(void)
+const char *default_input(void)
 {
-    return access(DEFAULT_FILE, F_OK) == 0;
-}
-
-bool default_file_check_exists(void)
-{
-    if (!default_file_exists() && access("perf.data", F_OK) == 0)
-        return fail_usage("no file was given, and this folder has no " DEFAULT_FILE
-                          "; to read its perf.data, run `perf script | ktally report -`");
-    return default_file_exists() || fail_usage("no file was given, and this folder has no " DEFAULT_FILE
-                                               "; name a profile, or make one with `ktally record`");
+    if (standard_input_has_profile())
+        return "-";
+    if (access(DEFAULT_FILE, F_OK) != 0) {
+        fail_usage("no file was given, and this folder has no " DEFAULT_FILE "; %s",
+                   access("perf.data", F_OK) == 0
+                       ? "to read its perf.data, run `perf script | ktally report -`"
+                       : "name a profile or - for standard input, or make one with `ktally record`");
+        return NULL;
+    }
+    // Someone at a terminal has made that pipe on purpose.
+    if (standard_input_is_pipe() && isatty(STDERR_FILENO))
+        warning("no profile has come from the pipe, so this reads " DEFAULT_FILE "; give - to read the pipe");
+    return DEFAULT_FILE;
 }
 
 static bool is_file_or_absent(const char *name)

@@ -6,9 +6,9 @@
 #define DEFAULT_FILE "ktally.pb.gz"
 #define EARLIER_DEFAULT_FILE "ktally.old.pb.gz"
 
-bool default_file_exists(void);
-// A usage error if it is not there.
-bool default_file_check_exists(void);
+// Returns the path to read: "-" if standard input has a profile, and otherwise the default file. If that is
+// not there, this returns NULL with a usage error.
+const char *default_input(void);
 
 // Fails if something other than a file has its name.
 bool default_file_check_replaceable(void);

@@ -4,6 +4,8 @@
 #include <fcntl.h>
 #include <malloc.h>
 #include <sys/param.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
 
 #include "base/clock.h"
 #include "base/error.h"
@@ -11,41 +13,13 @@
 #include "profile/window_sum.h"
 
 enum {
-    OPTION_SINCE = 0x2200,
-    OPTION_UNTIL,
     LARGEST_REUSED_BLOCK = 4 << 20
 };
 
-// NOLINTNEXTLINE(readability-non-const-parameter): argp fixes the type
-static error_t parse_option(int key, char *text, struct argp_state *state)
-{
-    struct range_texts *range = state->input;
-    if (key != OPTION_SINCE && key != OPTION_UNTIL)
-        return ARGP_ERR_UNKNOWN;
-    *(key == OPTION_SINCE ? &range->since : &range->until) = text;
-    return 0;
-}
-
-const struct argp range_options_parser = {
-    .options =
-        (const struct argp_option[]){
-            {"since", OPTION_SINCE, "TIME", 0,
-             "Only samples from then: 10m (ago), 14:30, '2026-03-01 14:30', +2s (from the start)", 1},
-            {"until", OPTION_UNTIL, "TIME", 0, "Only samples before then", 1},
-            {0}},
-    .parser = parse_option,
-};
-
-// Returns -1 if the path is not a folder.
-static int open_folder(const char *path)
-{
-    return strcmp(path, "-") == 0 ? -1 : open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-}
-
 bool saved_input_is_folder(const char *path)
 {
-    SCOPED_FD int folder = open_folder(path);
-    return folder >= 0;
+    struct stat status;
+    return strcmp(path, "-") != 0 && stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
 static bool is_all_time(struct time_range range)
@@ -77,7 +51,7 @@ static void warn_of_future_windows(const window_list *windows, const char *path,
 // A file, or a folder with its windows that are in the range.
 struct input {
     const char *path;
-    bool is_folder;
+    int folder; // -1 for a file
     window_list windows;
 };
 
@@ -85,17 +59,19 @@ typedef ARRAY(struct input) input_list;
 
 static void free_inputs(input_list *inputs)
 {
-    array_each (input, inputs)
+    array_each (input, inputs) {
+        cleanup_fd(&input->folder);
         array_free(&input->windows);
+    }
     array_free(inputs);
 }
 
 // A folder with no window in the range is an error only if nothing else was given.
-static bool choose_windows(struct input *input, int folder, struct relative_range asked, bool is_alone)
+static bool choose_windows(struct input *input, struct relative_range asked, bool is_alone)
 {
     const char *path = input->path;
     window_list *windows = &input->windows;
-    if (!window_folder_list_all(folder, windows))
+    if (!window_folder_list_all(input->folder, windows))
         return fail("in '%s': %s; run ktally as the folder's owner, or with sudo", path, error_message());
     if (!windows->count)
         return fail(
@@ -126,8 +102,8 @@ static bool choose_timeline(const input_list *inputs, const struct saved_request
         struct timeline own;
         if (!input->windows.count || !request->most_slices)
             continue;
-        SCOPED_FD int folder = open_folder(input->path);
-        if (!windows_choose_timeline(folder, &input->windows, request->slice_ns, request->most_slices, &own))
+        if (!windows_choose_timeline(input->folder, &input->windows, request->slice_ns, request->most_slices,
+                                     &own))
             return false;
         timeline->origin_ns = timeline->slice_ns ? MIN(timeline->origin_ns, own.origin_ns) : own.origin_ns;
         timeline->slice_ns = MAX(timeline->slice_ns, own.slice_ns);
@@ -226,14 +202,12 @@ static struct profile *sum_inputs(const input_list *inputs, const struct saved_r
     // A folder's windows may have different events. That is allowed before anything is added, so that the
     // order of the paths does not matter.
     array_each (input, inputs)
-        if (input->is_folder)
+        if (input->folder >= 0)
             merger_accept_any_events(sum);
-    array_each (input, inputs) {
-        SCOPED_FD int folder = open_folder(input->path);
-        if (input->is_folder ? !windows_sum(folder, &input->windows, &summing, sum, &failures)
-                             : !add_file(sum, input->path, request, &summing, &lengths))
+    array_each (input, inputs)
+        if (input->folder >= 0 ? !windows_sum(input->folder, &input->windows, &summing, sum, &failures)
+                               : !add_file(sum, input->path, request, &summing, &lengths))
             return NULL;
-    }
     struct profile *profile = summing_finish(&summing, sum);
     if (!profile)
         window_failures_explain(&failures);
@@ -245,15 +219,25 @@ static struct profile *sum_inputs(const input_list *inputs, const struct saved_r
     return profile;
 }
 
+// Each folder stays open from its listing to its sum, and there may be one for each of thousands of hosts.
+static void allow_many_folders(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+}
+
 struct profile *saved_input_read(const char *const *paths, size_t count, const struct saved_request *request)
 {
     SCOPED(free_inputs) input_list inputs = {0};
+    if (count > 1)
+        allow_many_folders();
     for (size_t i = 0; i < count; i++) {
-        SCOPED_FD int folder = open_folder(paths[i]);
+        int folder = strcmp(paths[i], "-") == 0 ? -1 : open(paths[i], O_PATH | O_DIRECTORY | O_CLOEXEC);
         if (folder < 0 && count == 1)
             return load_only_file(paths[i], request);
-        array_push(&inputs, (struct input){.path = paths[i], .is_folder = folder >= 0});
-        if (folder >= 0 && !choose_windows(&inputs.items[i], folder, request->range, count == 1))
+        array_push(&inputs, (struct input){.path = paths[i], .folder = folder});
+        if (folder >= 0 && !choose_windows(&inputs.items[i], request->range, count == 1))
             return NULL;
     }
     return sum_inputs(&inputs, request);

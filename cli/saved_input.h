@@ -1,8 +1,6 @@
 // Loads what report, merge, diff and annotate are given: files, the agent's folders, and ranges of either.
 #pragma once
 
-#include <argp.h>
-
 #include "profile/reduction.h"
 #include "profile/time_range.h"
 
@@ -19,11 +17,3 @@ struct saved_request {
 struct profile *saved_input_read(const char *const *paths, size_t count, const struct saved_request *request);
 
 bool saved_input_is_folder(const char *path);
-
-// The texts of --since and --until; NULL where one is not given.
-struct range_texts {
-    const char *since, *until;
-};
-
-// An argp child whose input is a zeroed struct range_texts.
-extern const struct argp range_options_parser;

@@ -1,6 +1,7 @@
 // The arguments of the commands that read saved profiles: files, filters, and what to print.
 #pragma once
 
+#include "cli/range_options.h"
 #include "cli/saved_input.h"
 #include "cli/view_options.h"
 

@@ -171,17 +171,14 @@ bool window_folder_give_to_owner(int folder, int fd)
 
 static struct profile *load_by_name(int folder, const char *name, enum left_out_reason *why_not)
 {
-    SCOPED_FD int fd = window_folder_open_trusted(folder, name, why_not);
+    int fd = window_folder_open_trusted(folder, name, why_not);
     if (fd < 0)
         return NULL;
-    SCOPED_MEMORY char *path = format_string("/proc/self/fd/%d", fd);
     *why_not = LEFT_OUT_DAMAGED;
-    SCOPED_PROFILE struct profile *profile = profile_load(path);
-    if (profile && !profile->foreign)
+    SCOPED_PROFILE struct profile *profile = profile_read(fd);
+    if (!profile || !profile->foreign)
         return TAKE(profile);
-    // The cause follows the path, which means nothing to the user.
-    const char *cause = profile ? NULL : strstr(error_message(), "': ");
-    fail("%s", cause ? cause + strlen("': ") : "the agent did not write it; move it out of the folder");
+    fail("the agent did not write it; move it out of the folder");
     return NULL;
 }
 
