@@ -1,9 +1,9 @@
-// Tries one detail after another, from the finest.
+// Finds how much of threads and time a recording can afford, by trying one detail after another from the
+// finest.
 #include "profile/label_detail.h"
 
 #include <sys/param.h>
 
-#include "base/text_stream.h"
 #include "profile/pprof_write.h"
 
 enum {
@@ -45,7 +45,11 @@ void label_detail_fit(struct label_detail *detail, uint64_t span_ns, unsigned fa
     uint64_t limit = MAX(cost(&trial, context) * factor, allowance);
     if (cost(detail, context) <= limit)
         return;
-    trial.dropped = detail->optional & KEY_BIT(KEY_TIME);
+    if (!has_optional(detail, KEY_TIME)) {
+        detail->dropped = detail->optional;
+        return;
+    }
+    trial.dropped = KEY_BIT(KEY_TIME);
     if (has_optional(detail, KEY_TID) && cost(&trial, context) > limit) {
         detail->dropped |= KEY_BIT(KEY_TID);
         if (cost(detail, context) <= limit)
@@ -65,15 +69,18 @@ static void describe_detail(struct profile *profile, const struct label_detail *
         profile->slice_ns = has_optional(detail, KEY_TIME) ? detail->timeline.slice_ns : 0;
 }
 
-static uint64_t saved_size(const struct label_detail *detail, void *profile)
+struct sizing {
+    const struct profile *profile;
+    struct pprof_sizer *sizer;
+};
+
+static uint64_t saved_size(const struct label_detail *detail, void *context)
 {
+    const struct sizing *sizing = context;
     SCOPED(profile_free_samples)
-    struct profile trial = profile_relabelled(profile, label_detail_apply, detail);
+    struct profile trial = profile_relabelled(sizing->profile, label_detail_apply, detail);
     describe_detail(&trial, detail);
-    struct text_stream stream;
-    pprof_write(&trial, PPROF_FOR_FILES, text_stream_open(&stream));
-    free(text_stream_close(&stream));
-    return stream.size;
+    return pprof_sizer_measure(sizing->sizer, &trial);
 }
 
 void profile_fit_optional_keys(struct profile *profile, key_set optional)
@@ -82,7 +89,9 @@ void profile_fit_optional_keys(struct profile *profile, key_set optional)
                                   .timeline = profile_timeline(profile)};
     if (!detail.optional)
         return;
-    label_detail_fit(&detail, profile->duration_ns, FILE_GROWTH, 0, saved_size, profile);
+    struct sizing sizing = {profile, pprof_sizer_new(profile)};
+    label_detail_fit(&detail, profile->duration_ns, FILE_GROWTH, 0, saved_size, &sizing);
+    pprof_sizer_free(sizing.sizer);
     profile_relabel(profile, label_detail_apply, &detail);
     describe_detail(profile, &detail);
 }

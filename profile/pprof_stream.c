@@ -28,7 +28,8 @@ static void compress_pending(struct pprof_output *output, int flush)
         output->gzip.next_out = buffer;
         output->gzip.avail_out = sizeof buffer;
         deflate(&output->gzip, flush);
-        fwrite(buffer, 1, sizeof buffer - output->gzip.avail_out, output->file);
+        if (output->file)
+            fwrite(buffer, 1, sizeof buffer - output->gzip.avail_out, output->file);
     } while (!output->gzip.avail_out);
     output->size += output->pending.count;
     output->pending.count = 0;
@@ -41,9 +42,24 @@ void pprof_output_put(struct pprof_output *output, const Pprof__Profile *part)
         compress_pending(output, Z_NO_FLUSH);
 }
 
-void pprof_output_finish(struct pprof_output *output)
+void pprof_output_fork(struct pprof_output *copy, struct pprof_output *output)
+{
+    *copy = (struct pprof_output){.size = output->size};
+    if (deflateCopy(&copy->gzip, &output->gzip) != Z_OK)
+        out_of_memory();
+    if (output->pending.count)
+        memcpy(array_extend(&copy->pending, output->pending.count), output->pending.items,
+               output->pending.count);
+}
+
+uint64_t pprof_output_finish(struct pprof_output *output)
 {
     compress_pending(output, Z_FINISH);
+    return output->gzip.total_out;
+}
+
+void pprof_output_free(struct pprof_output *output)
+{
     deflateEnd(&output->gzip);
     array_free(&output->pending);
 }

@@ -10,7 +10,7 @@
 #include "profile/pprof.pb-c.h"
 
 struct pprof_output {
-    FILE *file;
+    FILE *file; // NULL if only the size is wanted
     z_stream gzip;
     ARRAY(uint8_t) pending;
     uint64_t size; // before compression
@@ -19,7 +19,11 @@ struct pprof_output {
 void pprof_output_start(struct pprof_output *output, FILE *file);
 // Writes a part of the Profile message. Protobuf reads parts that follow one another as one message.
 void pprof_output_put(struct pprof_output *output, const Pprof__Profile *part);
-void pprof_output_finish(struct pprof_output *output);
+// Starts a second output, without a file, that goes on from where the first has got to.
+void pprof_output_fork(struct pprof_output *copy, struct pprof_output *output);
+// Returns the size after compression.
+uint64_t pprof_output_finish(struct pprof_output *output);
+void pprof_output_free(struct pprof_output *output);
 
 struct pprof_record {
     uint64_t field;

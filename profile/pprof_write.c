@@ -18,6 +18,7 @@ struct writer {
     struct pprof_output output;
     struct interner more_strings; // numbered after the profile's
     struct interner functions;    // pprof has one for each pair of function and file
+    uint32_t function_count;      // once the code has been put
     uint64_t truncation_id;       // of the location that marks it; 0 until it is needed
     ARRAY(uint64_t) stack;
     ARRAY(int64_t) values;
@@ -245,7 +246,7 @@ static uint64_t truncation_id(struct writer *writer)
     if (writer->truncation_id)
         return writer->truncation_id;
     Pprof__Function function = PPROF__FUNCTION__INIT;
-    function.id = interner_count(&writer->functions) + 1;
+    function.id = writer->function_count + 1;
     function.name_string = string_number(writer, "[truncated]");
     PUT_ONE(writer, functions, &function);
     Pprof__Line line = PPROF__LINE__INIT, *lines = &line;
@@ -366,28 +367,74 @@ static void put_strings(struct writer *writer, const struct interner *strings)
     }
 }
 
+// The first part of a file is the same whichever labels its samples keep.
+static void put_code(struct writer *writer)
+{
+    put_mappings(writer);
+    for (uint32_t id = 0; id < interner_count(&writer->profile->locations); id++)
+        put_location(writer, id);
+    writer->function_count = interner_count(&writer->functions);
+    interner_free(&writer->functions);
+    put_strings(writer, &writer->profile->strings);
+}
+
+// Returns the size of the whole file.
+static uint64_t put_rest(struct writer *writer)
+{
+    put_header(writer);
+    for (uint32_t id = 0; id < profile_sample_count(writer->profile); id++)
+        put_sample(writer, id);
+    put_strings(writer, &writer->more_strings);
+    return pprof_output_finish(&writer->output);
+}
+
+static void writer_free(struct writer *writer)
+{
+    pprof_output_free(&writer->output);
+    string_list_free(&writer->event_names);
+    string_list_free(&writer->label_names);
+    interner_free(&writer->more_strings);
+    array_free(&writer->stack);
+    array_free(&writer->values);
+}
+
 uint64_t pprof_write(const struct profile *profile, enum pprof_audience audience, FILE *out)
 {
-    struct writer writer = {.profile = profile, .audience = audience};
+    SCOPED(writer_free) struct writer writer = {.profile = profile, .audience = audience};
     if (audience == PPROF_FOR_SCRAPERS) {
         writer.event_names = scrape_event_names(profile);
         writer.label_names = scrape_label_names(profile);
     }
     pprof_output_start(&writer.output, out);
-    put_header(&writer);
-    put_mappings(&writer);
-    for (uint32_t id = 0; id < interner_count(&profile->locations); id++)
-        put_location(&writer, id);
-    for (uint32_t id = 0; id < profile_sample_count(profile); id++)
-        put_sample(&writer, id);
-    put_strings(&writer, &profile->strings);
-    put_strings(&writer, &writer.more_strings);
-    pprof_output_finish(&writer.output);
-    string_list_free(&writer.event_names);
-    string_list_free(&writer.label_names);
-    interner_free(&writer.more_strings);
-    interner_free(&writer.functions);
-    array_free(&writer.stack);
-    array_free(&writer.values);
+    put_code(&writer);
+    put_rest(&writer);
     return writer.output.size;
+}
+
+struct pprof_sizer {
+    struct writer writer; // It has put the code.
+};
+
+struct pprof_sizer *pprof_sizer_new(const struct profile *profile)
+{
+    struct pprof_sizer *sizer = allocate(1, sizeof *sizer);
+    sizer->writer = (struct writer){.profile = profile, .audience = PPROF_FOR_FILES};
+    pprof_output_start(&sizer->writer.output, NULL);
+    put_code(&sizer->writer);
+    return sizer;
+}
+
+uint64_t pprof_sizer_measure(struct pprof_sizer *sizer, const struct profile *relabelled)
+{
+    SCOPED(writer_free)
+    struct writer writer = {
+        .profile = relabelled, .audience = PPROF_FOR_FILES, .function_count = sizer->writer.function_count};
+    pprof_output_fork(&writer.output, &sizer->writer.output);
+    return put_rest(&writer);
+}
+
+void pprof_sizer_free(struct pprof_sizer *sizer)
+{
+    writer_free(&sizer->writer);
+    free(sizer);
 }

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "loader/collect/snapshot.h"
 #include "loader/collect/snapshot_detail.h"
+#include "profile/pprof_write.h"
 #include "tests/support/profiles.h"
 
 #define BOTH (KEY_BIT(KEY_TID) | KEY_BIT(KEY_TIME))
@@ -42,6 +43,19 @@ static const struct profile *fitted(unsigned threads, unsigned slices, key_set o
     check(size_of(profile) <= 2 * size_of(plain));
     assert_string_equal(render(test_view("json", "func"), profile), render(test_view("json", "func"), plain));
     return profile;
+}
+
+DEFINE_TEST(a_sizer_gives_the_size_of_the_file_to_the_byte)
+{
+    for (unsigned seed = 0; seed < 4; seed++) {
+        struct profile *profile = seed ? random_profile(seed, true) : recording(20, 20);
+        struct pprof_sizer *sizer = pprof_sizer_new(profile);
+        assert_int_equal(pprof_sizer_measure(sizer, profile), size_of(profile));
+        profile_relabel(profile, label_detail_apply,
+                        &(struct label_detail){.optional = BOTH, .dropped = BOTH});
+        assert_int_equal(pprof_sizer_measure(sizer, profile), size_of(profile));
+        pprof_sizer_free(sizer);
+    }
 }
 
 DEFINE_TEST(cheap_keys_stay_as_they_are)
@@ -106,6 +120,6 @@ DEFINE_TEST(a_long_run_keeps_few_rows_and_every_sample)
     snapshot_free(snapshot);
 }
 
-RUN_TESTS(TEST(cheap_keys_stay_as_they_are), TEST(time_gets_coarser_before_it_goes),
-          TEST(too_many_threads_go_and_leave_room_for_time), TEST(a_key_that_was_asked_for_stays_whole),
-          TEST(a_long_run_keeps_few_rows_and_every_sample))
+RUN_TESTS(TEST(a_sizer_gives_the_size_of_the_file_to_the_byte), TEST(cheap_keys_stay_as_they_are),
+          TEST(time_gets_coarser_before_it_goes), TEST(too_many_threads_go_and_leave_room_for_time),
+          TEST(a_key_that_was_asked_for_stays_whole), TEST(a_long_run_keeps_few_rows_and_every_sample))
