@@ -1,4 +1,4 @@
-// Steps a frame over the neutral effects that the decoders find.
+// Works out how one instruction changes a frame, forwards or backwards, from what its decoder found.
 #include "symbols/code/frame.h"
 
 struct code_frame code_frame_at_entry(bool is_arm64)
@@ -47,23 +47,38 @@ static void recover_sp(struct code_frame *frame, const struct code_instruction *
                 moved(frame->points[CODE_FP], -(int64_t)instruction->offset - index * CODE_WORD);
 }
 
+// Each of these handles one register that an instruction loads or stores. `slot` is FRAME_UNKNOWN unless the
+// word that is accessed lies in the frame.
+typedef void register_transfer(struct code_frame *frame, bool is_load, unsigned number, int32_t slot);
+
 // Once saved, a register may be spilled and reloaded like any other.
-static void transfer(struct code_frame *frame, const struct code_instruction *instruction)
+static void transfer(struct code_frame *frame, bool is_load, unsigned number, int32_t slot)
+{
+    if (is_load) {
+        overwrite(frame, number);
+        if (slot != FRAME_UNKNOWN && frame->saved[number] == slot)
+            frame->saved[number] = 0;
+    } else if (slot != FRAME_UNKNOWN && !frame->saved[number]) {
+        frame->saved[number] = slot;
+    }
+}
+
+static void transfer_back(struct code_frame *frame, bool is_load, unsigned number, int32_t slot)
+{
+    if (is_load && !frame->saved[number])
+        frame->saved[number] = slot;
+    else if (!is_load && slot != FRAME_UNKNOWN && frame->saved[number] == slot)
+        frame->saved[number] = 0;
+}
+
+static inline void transfer_each(struct code_frame *frame, const struct code_instruction *instruction,
+                                 register_transfer *handle)
 {
     int32_t slot = place_of(frame, instruction->base, instruction->offset);
-    for (int index = 0; index < 2; index++, slot = moved(slot, CODE_WORD)) {
-        unsigned number = instruction->accessed[index];
-        if (number == CODE_OTHER)
-            continue;
-        bool is_in_frame = slot != FRAME_UNKNOWN && slot < 0 && !frame->above_kept_sp;
-        if (instruction->access == ACCESS_LOAD) {
-            overwrite(frame, number);
-            if (is_in_frame && frame->saved[number] == slot)
-                frame->saved[number] = 0;
-        } else if (is_in_frame && !frame->saved[number]) {
-            frame->saved[number] = slot;
-        }
-    }
+    for (int index = 0; index < 2; index++, slot = moved(slot, CODE_WORD))
+        if (instruction->accessed[index] != CODE_OTHER)
+            handle(frame, instruction->access == ACCESS_LOAD, instruction->accessed[index],
+                   slot < 0 && !frame->above_kept_sp ? slot : FRAME_UNKNOWN);
 }
 
 void code_frame_step(struct code_frame *frame, const struct code_instruction *instruction)
@@ -74,7 +89,7 @@ void code_frame_step(struct code_frame *frame, const struct code_instruction *in
         lose_bases(frame);
     int32_t result = place_of(frame, instruction->source, instruction->amount);
     if (instruction->access)
-        transfer(frame, instruction);
+        transfer_each(frame, instruction, transfer);
     clobber(frame, instruction);
     if (!instruction->moves)
         return;
@@ -84,21 +99,6 @@ void code_frame_step(struct code_frame *frame, const struct code_instruction *in
     if (instruction->destination == CODE_SP ||
         (result == frame->saved[instruction->destination] && !frame->above_kept_sp))
         frame->points[instruction->destination] = result;
-}
-
-static void transfer_back(struct code_frame *frame, const struct code_instruction *instruction)
-{
-    int32_t slot = place_of(frame, instruction->base, instruction->offset);
-    for (int index = 0; index < 2; index++, slot = moved(slot, CODE_WORD)) {
-        unsigned number = instruction->accessed[index];
-        if (number == CODE_OTHER)
-            continue;
-        bool is_in_frame = slot != FRAME_UNKNOWN && slot < 0 && !frame->above_kept_sp;
-        if (instruction->access == ACCESS_LOAD && !frame->saved[number])
-            frame->saved[number] = is_in_frame ? slot : FRAME_UNKNOWN;
-        else if (instruction->access == ACCESS_STORE && is_in_frame && frame->saved[number] == slot)
-            frame->saved[number] = 0;
-    }
 }
 
 void code_frame_step_back(struct code_frame *frame, const struct code_instruction *instruction)
@@ -126,7 +126,7 @@ void code_frame_step_back(struct code_frame *frame, const struct code_instructio
     if (source != FRAME_UNKNOWN && instruction->source != CODE_OTHER)
         frame->points[instruction->source] = source;
     if (instruction->access)
-        transfer_back(frame, instruction);
+        transfer_each(frame, instruction, transfer_back);
     // A value cannot be in a part of the frame that has not been made yet.
     for (unsigned number = CODE_FP; number < CODE_OTHER; number++)
         if (!frame->above_kept_sp && frame->saved[number] && frame->saved[number] < frame->points[CODE_SP])

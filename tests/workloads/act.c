@@ -48,18 +48,22 @@ static void touch_pages(const char *count)
         touch(pages + i);
 }
 
+static long faults_so_far(void)
+{
+    struct rusage usage = {0};
+    getrusage(RUSAGE_THREAD, &usage);
+    return usage.ru_minflt + usage.ru_majflt;
+}
+
 // The kernel may move the code or the stack of a long loop, which adds a fault.
 static void audit(const char *count)
 {
-    char *pages = fresh_pages(number(count));
-    size_t end = number(count) * page_size(), step = page_size();
-    struct rusage before = {0}, after = {0};
+    // What touch_pages does before its loop is done once in advance, so that it adds no fault.
     preload_code(touch, 1);
-    getrusage(RUSAGE_THREAD, &before);
-    for (size_t i = 0; i < end; i += step)
-        touch(pages + i);
-    getrusage(RUSAGE_THREAD, &after);
-    printf("%ld\n", after.ru_minflt + after.ru_majflt - before.ru_minflt - before.ru_majflt);
+    fresh_pages(number("1"));
+    long before = faults_so_far();
+    touch_pages(count);
+    printf("%ld\n", faults_so_far() - before);
 }
 
 static void read_zeros(char *buffer, size_t size)
