@@ -32,8 +32,10 @@ static size_t run_commands(char *page)
     const char *setting =
         text("set -e; cd %s; PATH=%s:$PATH PID=%d CGROUP=%s", folder, build_path("."), pid, cgroup->name);
     size_t count = 0;
+    bool in_block = false;
     for (char *line; (line = strsep(&page, "\n"));) {
-        if (strncmp(line, "ktally ", strlen("ktally ")) != 0)
+        in_block ^= strncmp(line, "```", strlen("```")) == 0;
+        if (!in_block || strncmp(line, "ktally ", strlen("ktally ")) != 0)
             continue;
         const char *file = strstr(line, " -o ");
         char *output = run_ok("sh", "-c", text("%s; %s", setting, shortened(line)))->out;
