@@ -38,7 +38,7 @@ static const struct argp_option option_table[] = {
     {"symfs", OPTION_SYMFS, "DIR", 0, "Look for binaries, debug files and sources under DIR first", 0},
     {"context", OPTION_CONTEXT, "N", 0, "Print only sampled instructions, and N on each side of them", 0},
     {"whole-names", OPTION_WHOLE_NAMES, NULL, 0, "Do not shorten long names on a terminal", 0},
-    {"short-names", OPTION_SHORT_NAMES, NULL, 0, "Shorten them in a pipe or a file too", 0},
+    {"short-names", OPTION_SHORT_NAMES, NULL, 0, "Shorten long names even in a pipe or a file", 0},
     {"format", OPTION_FORMAT, "FORMAT", 0, "table (default) or json", 0},
     {"output", 'o', "FILE", 0, "Write to FILE; without --format, its extension decides", 0},
     {"stdio", OPTION_STDIO, NULL, OPTION_HIDDEN, "As in perf; it changes nothing", 0},

@@ -31,15 +31,15 @@ struct fleet_options {
 };
 
 static const struct argp_option option_table[] = {
-    {.doc = "Which windows:", .group = 0},
-    {"since", OPTION_SINCE, "TIME", 0, "From this time on, as in 10m, 14:30 or 2026-03-01 (default: 1h)", 0},
-    {"until", OPTION_UNTIL, "TIME", 0, "Up to this time", 0},
-    {"host", OPTION_HOST, "NAME,...", 0, "Only these hosts; * stands for anything", 0},
-    {.doc = "The tables, instead of a report:", .group = 9},
-    {"create", OPTION_CREATE, NULL, 0, "Make them on this server", 0},
-    {"schema", OPTION_SCHEMA, NULL, 0, "Print the SQL that makes them", 0},
-    {"cluster", OPTION_CLUSTER, "NAME", 0, "With either: sharded over this cluster", 0},
-    {"expire", OPTION_EXPIRE, "DURATION", 0, "Drop this server's days that are older, as in 30d", 0},
+    {"since", OPTION_SINCE, "TIME", 0, "From this time on, as in 10m, 14:30 or 2026-03-01 (default: 1h)", 1},
+    {"until", OPTION_UNTIL, "TIME", 0, "Up to this time", 1},
+    {"host", OPTION_HOST, "NAME,...", 0, "Only these hosts; * stands for anything", 1},
+    {.doc = "Instead of printing a report:", .group = 9},
+    {"create", OPTION_CREATE, NULL, 0, "Create the tables on this server", 0},
+    {"schema", OPTION_SCHEMA, NULL, 0, "Print the SQL that creates the tables", 0},
+    {"cluster", OPTION_CLUSTER, "NAME", 0, "With --create or --schema, shard the tables over this cluster",
+     0},
+    {"expire", OPTION_EXPIRE, "DURATION", 0, "Delete this server's data older than this, as in 30d", 0},
     {0},
 };
 

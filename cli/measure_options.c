@@ -44,7 +44,7 @@ static const struct argp_option measure_options[] = {
     {"cgroup", OPTION_CGROUP, "PATH", 0, "Only this cgroup and those below it; may be repeated", 0},
     {"user", 'u', 0, 0, "Only user code", 0},
     {"kernel", 'k', 0, 0, "Only kernel code", 0},
-    {"idle", OPTION_IDLE, 0, 0, "Keep the idle loop", 0},
+    {"idle", OPTION_IDLE, 0, 0, "Include the idle loop, which is otherwise left out", 0},
     {"where", OPTION_WHERE, "EXPR", 0,
      "Only where this holds: 'comm == \"redis-server\" && cpu in (0, 2..3)'. Fields: pid tid uid comm cpu "
      "cgroup ip addr weight syscall user kernel, and a probe's: 'retval < 0 || duration > 1ms'",

@@ -1,5 +1,8 @@
 // Runs the examples of the manual, each page's in order and in a folder of their own. An example must
 // succeed, and must print the column titles that the page shows for it. live/one_liners runs the one-liners.
+#include <signal.h>
+
+#include "base/text.h"
 #include "tests/support/live.h"
 
 struct reader {
@@ -10,7 +13,7 @@ struct reader {
 
 static const char *after(const char *line, const char *prefix)
 {
-    return strncmp(line, prefix, strlen(prefix)) == 0 ? line + strlen(prefix) : NULL;
+    return starts_with(line, prefix) ? line + strlen(prefix) : NULL;
 }
 
 static const char *without_spaces(const char *original)
@@ -46,9 +49,14 @@ static void follow_command(struct reader *reader, const char *command)
     reader->output = NULL;
     if (needs_more_than_a_folder(command)) {
         // The options before --help are still checked.
-        run_ok("sh", "-c", text("%s; %s --help", reader->setting, command));
+        run_ok("sh", "-c", text("%s; PID=$$; %s --help", reader->setting, command));
     } else {
-        reader->output = run_ok("sh", "-c", text("%s; %s", reader->setting, shortened(command)))->out;
+        struct process *running = strstr(command, "$PID") ? start(workload("errands"), "wait") : NULL;
+        const char *script =
+            text("%s; PID=%d; %s", reader->setting, running ? running->pid : 0, shortened(command));
+        reader->output = run_ok("sh", "-c", script)->out;
+        if (running)
+            stop(running, SIGKILL);
         reader->commands_run++;
     }
 }
@@ -89,13 +97,13 @@ DEFINE_TEST(every_example_runs_as_it_is_shown)
     const char *const *pages =
         ARGS("../README", "agent", "diff", "explore", "fleet", "format", "languages", "probes", "reports",
              "sampling", "saved-profiles", "stacks", "stat-and-trace", "symbols", "waits");
-    pid_t pid = start(workload("errands"), "wait")->pid;
+
     struct reader reader = {0};
     for (; *pages; pages++) {
         const char *folder = temp_folder();
         copy_program(workload("errands"), text("%s/server", folder));
         write_text(text("%s/app.py", folder), example_script());
-        reader.setting = text("set -e; cd %s; PATH=%s:/usr/bin:$PATH PID=%d", folder, build_path("."), pid);
+        reader.setting = text("set -e; cd %s; PATH=%s:/usr/bin:$PATH", folder, build_path("."));
         follow_page(&reader, read_file(text("docs/%s.md", *pages), NULL));
     }
     check(reader.commands_run >= 30 && reader.titles_checked >= 10);
