@@ -33,7 +33,8 @@ static char *path_if_elf(const char *folder, const char *name)
 static void list_library_folders(string_list *folders)
 {
     names_split(folders, secure_getenv("LD_LIBRARY_PATH") ?: "", ":");
-    names_split(folders, "/lib/" TRIPLET ":/usr/lib/" TRIPLET ":/lib64:/usr/lib64:/lib:/usr/lib:/usr/local/lib", ":");
+    names_split(folders,
+                "/lib/" TRIPLET ":/usr/lib/" TRIPLET ":/lib64:/usr/lib64:/lib:/usr/lib:/usr/local/lib", ":");
 }
 
 // The newest version that the folder has.

@@ -8,6 +8,7 @@
 #include "base/small_file.h"
 #include "loader/info/info.h"
 #include "loader/kernel/bpf_object.h"
+#include "loader/kernel/features.h"
 #include "loader/kernel/sysctl.h"
 #include "loader/plan/options.h"
 #include "loader/targets/cgroup.h"
@@ -18,31 +19,29 @@ static void print_need(FILE *out, const char *label, bool is_met, const char *re
     info_line(out, label, is_met ? NULL : remedy, is_met ? "yes" : "no");
 }
 
+static void print_feature(FILE *out, const struct kernel_feature *feature)
+{
+    SCOPED_MEMORY char *newer = format_string("boot a newer kernel; this came with Linux %s, in commit %s",
+                                              feature->release, feature->commit);
+    print_need(out, feature->name, kernel_has(feature), feature->remedy ?: newer);
+}
+
 static void print_bpf(FILE *out)
 {
-    static const struct {
-        const char *label;
-        enum bpf_prog_type type;
-    } programs[] = {{"perf_event programs", BPF_PROG_TYPE_PERF_EVENT},
-                    {"tracepoint programs", BPF_PROG_TYPE_TRACEPOINT},
-                    {"uprobe programs", BPF_PROG_TYPE_KPROBE}};
-    const char *newer = "boot Linux 6.1 or later, built with CONFIG_BPF_EVENTS=y";
     fputs("BPF\n", out);
     print_need(out, "kernel BTF", access("/sys/kernel/btf/vmlinux", R_OK) == 0,
                "mount /sys, or boot a kernel built with CONFIG_DEBUG_INFO_BTF=y");
     SCOPED_MEMORY char *jit = small_file_read("/proc/sys/net/core/bpf_jit_enable");
     if (jit)
         print_need(out, "JIT compiler", *jit != '0', "sysctl net.core.bpf_jit_enable=1");
-    if (!prepare_for_bpf(false)) {
+    if (!prepare_for_bpf(false) ||
+        !(kernel_can_be_probed() ||
+          fail("boot with CONFIG_BPF_SYSCALL=y, and let no security module or seccomp filter forbid bpf"))) {
         info_line(out, "programs", error_message(), "cannot be loaded");
         return;
     }
-    for (size_t i = 0; i < COUNT_OF(programs); i++)
-        print_need(out, programs[i].label, libbpf_probe_bpf_prog_type(programs[i].type, NULL) == 1, newer);
-    print_need(out, "ring buffers", libbpf_probe_bpf_map_type(BPF_MAP_TYPE_RINGBUF, NULL) == 1, newer);
-    print_need(out, "reading kernel memory",
-               libbpf_probe_bpf_helper(BPF_PROG_TYPE_PERF_EVENT, BPF_FUNC_probe_read_kernel, NULL) == 1,
-               "boot without lockdown=confidentiality");
+    for (size_t i = 0; i < kernel_feature_count; i++)
+        print_feature(out, &kernel_features[i]);
     SCOPED_FD int cgroup = cgroup_open("/");
     print_need(out, "cgroup v2", cgroup >= 0, "mount cgroup2, for the cgroup filters");
 }

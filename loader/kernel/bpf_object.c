@@ -12,6 +12,7 @@
 
 #include "base/cleanup.h"
 #include "base/error.h"
+#include "loader/kernel/features.h"
 #include "loader/kernel/used_types.h"
 
 #define BTF_PATH "/sys/kernel/btf/vmlinux"
@@ -98,8 +99,7 @@ bool fail_system_call(const char *action)
             "or kernel lockdown that forbids BPF",
             action);
     default:
-        return fail("cannot %s: %m; ktally needs Linux 6.1 or later with BTF, and -v shows the details",
-                    action);
+        return fail("cannot %s: %m; -v shows the details, and 'ktally info' what the kernel lacks", action);
     }
 }
 
@@ -138,7 +138,8 @@ bool skeleton_load(struct bpf_object_skeleton *skeleton)
                fail("cannot share memory with the BPF programs; free some memory, and try again");
     if (errno == ESRCH)
         return fail("cannot read the kernel's BTF in " BTF_PATH "; free some memory, or see why with -v");
-    return fail_system_call("load the BPF programs");
+    bool lacks_room = errno == EMFILE || errno == ENFILE || errno == ENOMEM;
+    return (lacks_room || kernel_check_features()) && fail_system_call("load the BPF programs");
 }
 
 bool program_attach(const struct bpf_program *program, link_list *links)

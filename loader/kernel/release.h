@@ -1,4 +1,5 @@
-// The kernel's version, as a number to compare with KERNEL_VERSION().
+// The kernel's version, as a number to compare with KERNEL_VERSION(). It is only for what cannot be
+// tried without harm or has no trace to look for. loader/kernel/features.h finds the rest.
 #pragma once
 
 #include <linux/version.h>

@@ -1,5 +1,5 @@
-// Gives glibc the character classes of UTF-8 from within the file. The machine may have no locales, or have them
-// in the format of another version, so none of its own is read. glibc has no public way to do this.
+// Gives glibc the character classes of UTF-8 from within the file. The machine may have no locales, or have
+// them in the format of another version, so none of its own is read. glibc has no public way to do this.
 #include <locale.h>
 #include <pthread.h>
 #include <stdlib.h>

@@ -27,8 +27,9 @@ int libssh2_init(int flags)
 // Debian's libcurl knows only the first. The others are Red Hat's, SUSE's and Alpine's.
 static const char *find_authorities(void)
 {
-    static const char *const paths[] = {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
-                                        "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"};
+    static const char *const paths[] = {"/etc/ssl/certs/ca-certificates.crt",
+                                        "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem",
+                                        "/etc/ssl/cert.pem"};
     for (size_t i = 0; i < COUNT_OF(paths); i++)
         if (access(paths[i], R_OK) == 0)
             return paths[i];

@@ -1,5 +1,5 @@
-// Keeps the one file from loading any library. Each would bring the machine's C library with it, which need not
-// be the version that is linked in, and two different ones crash.
+// Keeps the one file from loading any library. Each would bring the machine's C library with it, which need
+// not be the version that is linked in, and two different ones crash.
 #include <dlfcn.h>
 #include <nss.h>
 
@@ -32,5 +32,6 @@ bool shared_library_load(const char *file, const char *package, const struct sha
                          size_t count, void **handle)
 {
     (void)package, (void)symbols, (void)count, (void)handle;
-    return fail("the one-file build of ktally cannot load %s; use the Debian package, or build from source", file);
+    return fail("the one-file build of ktally cannot load %s; use the Debian package, or build from source",
+                file);
 }

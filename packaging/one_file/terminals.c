@@ -11,5 +11,6 @@ const TERMTYPE2 *_nc_fallback2(const char *name)
 {
     static TERMTYPE2 terminal;
     struct embedded_file file = embedded_file(name);
-    return file.bytes && _nc_read_termtype(&terminal, (char *)file.bytes, (int)file.size) == 1 ? &terminal : NULL;
+    return file.bytes && _nc_read_termtype(&terminal, (char *)file.bytes, (int)file.size) == 1 ? &terminal
+                                                                                               : NULL;
 }

@@ -44,6 +44,8 @@ struct test_server *new_server(void)
 
 struct test_server *start_server(struct test_server *server)
 {
+    if (run("sh", "-c", "PATH=$PATH:/usr/sbin; command -v clickhouse-server")->status != 0)
+        skip(); // Debian 13 has no package of it
     int own = server->tcp_port, other = server->other_shard ? server->other_shard->tcp_port : 0;
     // Both servers list the shards in the same order.
     const char *const *shards =
