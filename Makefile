@@ -123,8 +123,8 @@ $(SYSTEM_CALL_NAMES):
 include mk/setup.mk mk/dist.mk mk/install.mk mk/lint.mk
 include tests/workloads/rules.mk tests/rules.mk
 include tests/runtimes.mk tests/vm/rules.mk tests/faults/rules.mk tests/fuzz/rules.mk tests/portable/rules.mk
-include bench/rules.mk
+include tests/dist/rules.mk bench/rules.mk
 
 # The compiler lists the headers that it read in a .d file beside each thing that it builds.
 BUILT_FOLDERS = $(wildcard $(addprefix $(BUILD)/,$(LIBRARY_FOLDERS) cli bpf generated linked packaging tests bench))
--include $(if $(BUILT_FOLDERS),$(shell find $(BUILT_FOLDERS) -name '*.d'))
+-include $(if $(BUILT_FOLDERS),$(shell find $(BUILT_FOLDERS) -type f -name '*.d'))
