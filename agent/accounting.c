@@ -1,4 +1,5 @@
-// Events are matched by their index, which stays the same for as long as the agent runs.
+// Adds each window's accounting to the running totals. Events are matched by their index, which stays the
+// same for as long as the agent runs.
 #include "agent/accounting.h"
 
 #include "profile/copier.h"

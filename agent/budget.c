@@ -1,4 +1,5 @@
-// The cost is averaged over a horizon, unless the BPF programs alone stay far over the budget.
+// Measures the agent's cost, and picks the frequency that fits the budget. The cost is averaged over a
+// horizon, unless the BPF programs alone stay far over the budget.
 #include "agent/budget.h"
 
 #include <stdbool.h>

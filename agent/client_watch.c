@@ -1,4 +1,5 @@
-// A thread enforces the deadlines, and each change of stage checks that not too many clients are waiting.
+// Closes the connections of clients that are too slow. A thread enforces the deadlines, and each change of
+// stage checks that not too many clients are waiting.
 #include "agent/client_watch.h"
 
 #include <stdlib.h>

@@ -1,4 +1,5 @@
-// The container and the unit are worked out from the cgroup's path alone, without asking any daemon.
+// Adds the host, the container and the unit to a window's samples. The container and the unit are worked out
+// from the cgroup's path alone, without asking any daemon.
 #include "agent/labels.h"
 
 #include <ctype.h>

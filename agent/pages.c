@@ -1,4 +1,5 @@
-// Each page is one answer_ function, and has one line in the table of routes at the end.
+// Answers the agent's HTTP requests. Each page is one answer_ function, and has one line in the table of
+// routes at the end.
 #include "agent/pages.h"
 
 #include <microhttpd.h>

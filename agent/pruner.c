@@ -1,4 +1,5 @@
-// The windows' true ages come from profile/window_ages.h. This file applies the limits and writes the log.
+// Deletes old windows. The windows' true ages come from profile/window_ages.h. This file applies the limits
+// and writes the log.
 #include "agent/pruner.h"
 
 #include <fcntl.h>

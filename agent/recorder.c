@@ -1,5 +1,6 @@
-// To "cut" is to take the next piece from the sampler. The recorder cuts when a window ends, a capture opens
-// or closes, the frequency changes, or a reader needs fresh numbers.
+// Takes profiles from the sampler, and makes windows of them. To "cut" is to take the next piece from the
+// sampler. The recorder cuts when a window ends, a capture opens or closes, the frequency changes, or a
+// reader needs fresh numbers.
 #include "agent/recorder.h"
 
 #include <inttypes.h>

@@ -1,4 +1,5 @@
-// Every window joins a queue in its saved form, and leaves the queue when it is written or dropped.
+// Writes windows to the folder, or keeps them until it can. Every window joins a queue in its saved form, and
+// leaves the queue when it is written or dropped.
 #include "agent/store.h"
 
 #include <inttypes.h>

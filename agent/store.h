@@ -19,8 +19,6 @@ struct store;
 // The folder must outlive the store.
 struct store *store_new(const struct folder *folder, struct retention retention, size_t most_waiting_bytes);
 void store_free(struct store *store);
-DEFINE_SCOPED(struct store *, store_free)
-#define SCOPED_STORE SCOPED(store_free_scoped)
 
 // May add the samples of dropped windows to this window's accounting, as lost. It warns once when writing
 // starts to fail, and once when writing works again.

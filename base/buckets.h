@@ -4,8 +4,7 @@
 
 enum {
     BUCKET_PRECISION_BITS = 5,
-    BUCKET_IS_NEGATIVE = 1 << 11,
-    BUCKET_BITS = 12
+    BUCKET_IS_NEGATIVE = 1 << 11
 };
 
 // This has no branches, each of which would double the paths that BPF's verifier follows.

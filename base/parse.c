@@ -9,7 +9,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 
-static const char *skip_space(const char *text)
+const char *skip_space(const char *text)
 {
     return text + strspn(text, " \t\r\n");
 }

@@ -20,3 +20,5 @@ bool parse_number_list(const char *what, const char *text, uint32_t lowest, uint
                        number_list *list);
 
 bool number_list_has(const number_list *list, uint32_t number);
+
+const char *skip_space(const char *text);

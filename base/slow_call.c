@@ -1,4 +1,5 @@
-// A call's progress is measured by the CPU time of its thread, which the waiting thread checks at intervals.
+// Runs each slow call on a thread of its own, and decides when to stop waiting for it. A call's progress is
+// measured by the CPU time of its thread, which the waiting thread checks at intervals.
 #include "base/slow_call.h"
 
 #include <limits.h>

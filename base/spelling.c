@@ -1,4 +1,5 @@
-// A candidate is close if it takes about one edit in three letters, or if one word starts with the other.
+// Finds the word that a user most likely meant. A candidate is close if it takes about one edit in three
+// letters, or if one word starts with the other.
 #include "base/spelling.h"
 
 #include <ctype.h>

@@ -1,4 +1,5 @@
-// A field can only be checked against the events, and -e may come after the option that names it.
+// Asks the sampler for the fields that the view names, once all options are parsed. A field can only be
+// checked against the events, and -e may come after the option that names it.
 #include "cli/field_options.h"
 
 #include "base/error.h"

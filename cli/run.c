@@ -90,8 +90,8 @@ static void reap_command(struct run *run)
 static bool wait_for_signals(struct run *run, uint64_t wait_ns, int wake_fd)
 {
     struct pollfd waits[] = {{.fd = run->signal_fd, .events = POLLIN}, {.fd = wake_fd, .events = POLLIN}};
-    ppoll(waits, COUNT_OF(waits),
-          &(struct timespec){(time_t)(wait_ns / NS_PER_SECOND), (long)(wait_ns % NS_PER_SECOND)}, NULL);
+    struct timespec patience = ns_timespec(wait_ns);
+    ppoll(waits, COUNT_OF(waits), &patience, NULL);
     for (struct signalfd_siginfo info; read(run->signal_fd, &info, sizeof info) == sizeof info;) {
         if (info.ssi_signo == SIGCHLD)
             continue;

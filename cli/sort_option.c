@@ -1,4 +1,5 @@
-// perf's --sort groups samples, as --by does here. Only its keys with the same meaning are taken.
+// Parses --sort. perf's --sort groups samples, as --by does here. Only its keys with the same meaning are
+// taken.
 #include "cli/sort_option.h"
 
 #include "base/error.h"

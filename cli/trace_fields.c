@@ -1,4 +1,5 @@
-// A field is either one of ktally's own, which any sample may have, or one that the probes offer.
+// Chooses the fields that `ktally trace` prints. A field is either one of ktally's own, which any sample may
+// have, or one that the probes offer.
 #include "cli/trace_fields.h"
 
 #include <fnmatch.h>

@@ -21,14 +21,14 @@ static const struct argp_option option_table[] = {
 
 static bool allow_states(struct filter *filter, const char *text)
 {
-    const char *names[SAMPLE_STATES];
-    for (enum sample_state state = 0; state < SAMPLE_STATES; state++)
+    const char *names[THREAD_STATES];
+    for (enum thread_state state = 0; state < THREAD_STATES; state++)
         names[state] = key_choice(KEY_STATE, state);
     uint32_t chosen = 0;
-    if (!parse_choices("--state", text, names, SAMPLE_STATES, &chosen))
+    if (!parse_choices("--state", text, names, THREAD_STATES, &chosen))
         return false;
     struct label_condition *condition = filter_condition(filter, key_name(KEY_STATE));
-    for (enum sample_state state = 0; state < SAMPLE_STATES; state++)
+    for (enum thread_state state = 0; state < THREAD_STATES; state++)
         if (chosen >> state & 1)
             array_push(&condition->texts, copy_string(names[state]));
     return true;

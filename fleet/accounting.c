@@ -1,4 +1,5 @@
-// Each part is one query, and the totals are checked against each other at the end.
+// Reads the selected windows' accounting from the server. Each part is one query, and the totals are checked
+// against each other at the end.
 #include "fleet/accounting.h"
 
 #include <inttypes.h>

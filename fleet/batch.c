@@ -1,4 +1,5 @@
-// Frames are inserted first, then stacks, then windows, so a stored window never refers to missing code.
+// Gathers the rows of several windows, and inserts them. Frames are inserted first, then stacks, then
+// windows, so a stored window never refers to missing code.
 #include "fleet/batch.h"
 
 #include "base/clock.h"

@@ -166,7 +166,8 @@ static bool explain_refusal(struct clickhouse *server, long status, byte_array *
     const char *text = (const char *)answer->items;
     long code = strncmp(text, prefix, strlen(prefix)) == 0 ? strtol(text + strlen(prefix), NULL, 10) : 0;
     server->error_code = code;
-    if (status == 401 || code == AUTHENTICATION_FAILED || (code >= UNKNOWN_USER && code <= REQUIRED_PASSWORD))
+    if (status == 401 || code == AUTHENTICATION_FAILED || code == UNKNOWN_USER || code == WRONG_PASSWORD ||
+        code == REQUIRED_PASSWORD)
         return fail("%s refused the user or password; give them with --clickhouse-credentials, or in "
                     "CLICKHOUSE_USER and CLICKHOUSE_PASSWORD",
                     origin);

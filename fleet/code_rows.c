@@ -1,4 +1,5 @@
-// A row is encoded in the order of the columns in fleet/schema.c, and is left out if it is already known.
+// Encodes a profile's frames and stacks for the server. A row is encoded in the order of the columns in
+// fleet/schema.c, and is left out if it is already known.
 #include "fleet/code_rows.h"
 
 #define XXH_INLINE_ALL

@@ -1,4 +1,5 @@
-// Older readers skip the entries of key_names that they do not know, and take a sum for an event of its own.
+// Maps a probe's fields to the server's columns. Older readers skip the entries of key_names that they do not
+// know, and take a sum for an event of its own.
 #include "fleet/field_columns.h"
 
 #include "fleet/clickhouse.h"

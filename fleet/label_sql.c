@@ -1,5 +1,5 @@
-// The server's test of a filter only saves work, so it errs towards passing. The exact filter runs
-// afterwards.
+// Writes SQL that reads and tests labels. The server's test of a filter only saves work, so it errs towards
+// passing. The exact filter runs afterwards.
 #include "fleet/label_sql.h"
 
 #include <inttypes.h>

@@ -1,4 +1,5 @@
-// Every read is checked against the end of the answer, so a caller need only call rows_check once at the end.
+// Encodes and decodes RowBinary. Every read is checked against the end of the answer, so a caller need only
+// call rows_check once at the end.
 #include "fleet/row_binary.h"
 
 #include "base/error.h"

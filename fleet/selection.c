@@ -1,4 +1,5 @@
-// A window is selected if its middle lies in the range. If none does, those that overlap the range are taken.
+// Finds the windows that a query covers. A window is selected if its middle lies in the range. If none does,
+// those that overlap the range are taken.
 #include "fleet/selection.h"
 
 #include <inttypes.h>

@@ -1,5 +1,5 @@
-// The thread works in rounds. Each sends all that waits, and after a failure the pause between rounds
-// doubles.
+// Runs the thread that sends windows to the server. The thread works in rounds. Each sends all that waits,
+// and after a failure the pause between rounds doubles.
 #include "fleet/shipper.h"
 
 #include <inttypes.h>

@@ -1,4 +1,5 @@
-// The list grows by a line for each window that is sent, and is rewritten once it has gone stale.
+// Keeps a list of the windows that have been sent. It grows by a line for each, and is rewritten once it has
+// gone stale.
 #include "fleet/spool.h"
 
 #include <fcntl.h>

@@ -1,5 +1,5 @@
-// The columns are written in the order that fleet/schema.c gives, and the row ends with a hash of them as its
-// id.
+// Encodes a window for the server. The columns are written in the order that fleet/schema.c gives, and the
+// row ends with a hash of them as its id.
 #include "fleet/window_row.h"
 
 #include <inttypes.h>

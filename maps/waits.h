@@ -15,14 +15,7 @@
 
 #include <linux/types.h>
 
-// In the order of the names of the key `state`.
-enum thread_state {
-    STATE_RUNNING,
-    STATE_RUNNABLE,
-    STATE_SLEEPING,
-    STATE_BLOCKED,
-    STATE_STOPPED
-};
+#include "base/thread_state.h"
 
 struct wait_settings {
     __u8 are_measured;

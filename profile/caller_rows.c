@@ -1,7 +1,7 @@
-// A sample counts once towards a row of a table, however often the row's code is in its stack. Which
-// functions share a row is known only of the whole sum, but they always have one name. So the frames of one
-// name make a family, and those of them that are in one stack stay together, as a short stack, for the table
-// to tell apart.
+// Sums the callers of a profile's stacks, for a table's inclusive values. A sample counts once towards a row
+// of a table, however often the row's code is in its stack. Which functions share a row is known only of the
+// whole sum, but they always have one name. So the frames of one name make a family, and those of them that
+// are in one stack stay together, as a short stack, for the table to tell apart.
 #include "profile/caller_rows.h"
 
 // A function or a module, as a location that has no more than that.

@@ -1,5 +1,5 @@
-// A bucket stands for all its values by the largest, so the results do not depend on how the samples were
-// divided among rows, windows or hosts before.
+// Sorts values into buckets, and finds their percentiles. A bucket stands for all its values by the largest,
+// so the results do not depend on how the samples were divided among rows, windows or hosts before.
 #include "profile/distribution.h"
 
 #include <sys/param.h>

@@ -1,4 +1,5 @@
-// This goes by the form of a name alone. Whether an event has the field is for loader/events/ to say.
+// Takes a field's name apart. This goes by the form of a name alone. Whether an event has the field is for
+// loader/events/ to say.
 #include "profile/field_name.h"
 
 #include <ctype.h>
@@ -7,17 +8,13 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/parse.h"
 
 static const char *const cast_names[] = {
 #define X(id, name) [CAST_##id] = (name),
     FIELD_CASTS(X)
 #undef X
 };
-
-static const char *skip_space(const char *text)
-{
-    return text + strspn(text, " \t\r\n");
-}
 
 static int word_length(const char *text)
 {

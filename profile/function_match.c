@@ -1,5 +1,6 @@
-// A printed name is taken apart from its end, as report/names.c put it together. "f<g>" may be a template or
-// a function in a module, so both readings are tried.
+// Finds the functions that fit a name which the user typed. A printed name is taken apart from its end, as
+// report/names.c put it together. "f<g>" may be a template or a function in a module, so both readings are
+// tried.
 #include "profile/function_match.h"
 
 #include <ctype.h>

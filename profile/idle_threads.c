@@ -1,5 +1,5 @@
-// A thread is idle if it slept nearly all the time, and in long stretches. One that wakes often is serving
-// something, however little CPU time that takes.
+// Tells idle threads from working ones. A thread is idle if it slept nearly all the time, and in long
+// stretches. One that wakes often is serving something, however little CPU time that takes.
 #include "profile/idle_threads.h"
 
 #include <sys/param.h>
@@ -52,9 +52,9 @@ struct idle_threads idle_threads_of(const struct profile *profile, size_t event)
         struct value value = profile_values(profile, id)[event];
         numbers[id] = thread_number(&ids, profile, sample);
         threads[numbers[id]].ns += value.weight;
-        enum sample_state state = sample_state(profile, sample);
-        threads[numbers[id]].runnable_ns += state == SAMPLE_RUNNABLE ? value.weight : 0;
-        if (state == SAMPLE_SLEEPING)
+        enum thread_state state = sample_state(profile, sample);
+        threads[numbers[id]].runnable_ns += state == STATE_RUNNABLE ? value.weight : 0;
+        if (state == STATE_SLEEPING)
             value_add(&threads[numbers[id]].asleep, value);
     }
     struct idle_threads idle = {.has_sample = allocate(sample_count, sizeof(bool)),

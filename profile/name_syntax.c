@@ -1,4 +1,5 @@
-// One set of rules serves all languages, since a profile does not say which one a native name is from.
+// Finds the return type, the template arguments and the parameters in a function's name. One set of rules
+// serves all languages, since a profile does not say which one a native name is from.
 #include "profile/name_syntax.h"
 
 #include <ctype.h>

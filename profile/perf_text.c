@@ -1,5 +1,6 @@
-// A sample is one line, or a heading with a frame on each line below it and then an empty line. Any line that
-// is neither part of a sample nor known to hold none is refused.
+// Reads the text of `perf script`, a line at a time. A sample is one line, or a heading with a frame on each
+// line below it and then an empty line. Any line that is neither part of a sample nor known to hold none is
+// refused.
 #include "profile/perf_text.h"
 
 #include "base/error.h"

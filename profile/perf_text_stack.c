@@ -1,5 +1,6 @@
-// Modules get the names that ktally gives them, so that profiles of both can be compared. Addresses are not
-// kept: perf prints a run-time address or an offset in the file, and neither is the one that objdump shows.
+// Makes a stack of the frames that perf printed. Modules get the names that ktally gives them, so that
+// profiles of both can be compared. Addresses are not kept: perf prints a run-time address or an offset in
+// the file, and neither is the one that objdump shows.
 #include "profile/perf_text_stack.h"
 
 #include <fnmatch.h>

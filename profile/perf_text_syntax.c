@@ -1,6 +1,6 @@
-// A heading is `COMM PID/TID [CPU] MISC TIME: PERIOD EVENT: TRACE ADDR IP SYM+OFFSET (DSO)`, less any of
-// those. A comm may hold anything, so the time or the event is found first, and the fields before it from
-// right to left.
+// Splits perf's lines into their fields. A heading is `COMM PID/TID [CPU] MISC TIME: PERIOD EVENT: TRACE ADDR
+// IP SYM+OFFSET (DSO)`, less any of those. A comm may hold anything, so the time or the event is found first,
+// and the fields before it from right to left.
 #include "profile/perf_text_syntax.h"
 
 #include <errno.h>

@@ -1,4 +1,5 @@
-// Fields are compared by name, since their ids differ from one profile to another.
+// Looks up a profile's fields, and checks the options that name them. Fields are compared by name, since
+// their ids differ from one profile to another.
 #include "profile/probe_fields.h"
 
 #include "base/error.h"
@@ -43,7 +44,8 @@ bool profile_shares_hist(const struct profile *profile, const struct profile *ot
     return strcmp(profile_string(profile, profile->hist), profile_string(other, other->hist)) == 0;
 }
 
-bool profile_field_is_typed(const struct profile *profile, string_id name, const char *typed)
+// Whether `typed` is one of the ways to write the field's name.
+static bool profile_field_is_typed(const struct profile *profile, string_id name, const char *typed)
 {
     struct field_name parsed;
     return field_name_parse(typed, &parsed) && strcmp(parsed.whole, profile_string(profile, name)) == 0;

@@ -18,8 +18,6 @@ bool profile_shares_field(const struct profile *profile, struct profile_field fi
                           const struct profile *other);
 bool profile_shares_hist(const struct profile *profile, const struct profile *other);
 
-// Whether `typed` is one of the ways to write the field's name.
-bool profile_field_is_typed(const struct profile *profile, string_id name, const char *typed);
 // Returns the profile's own spelling if `typed` names one of its fields, and otherwise `typed`.
 const char *profile_spell_key(const struct profile *profile, const char *typed);
 

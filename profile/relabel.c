@@ -1,4 +1,4 @@
-// Each set of labels is edited once, however many samples have it.
+// Edits the labels of a profile's samples. Each set of labels is edited once, however many samples have it.
 #include "profile/relabel.h"
 
 uint32_t *relabel_sets(struct profile *to, const struct profile *from, label_editor *edit,

@@ -1,4 +1,5 @@
-// A loop is known by its place in the stack, since a stripped interpreter may have no name for it.
+// Tells a script's frames from native ones, and keeps those that --frames asks for. A loop is known by its
+// place in the stack, since a stripped interpreter may have no name for it.
 #include "profile/script_frames.h"
 
 #include "base/error.h"

@@ -1,5 +1,5 @@
-// Files are paired by the longest tail of their paths that only they share. That alone would also pair the
-// utils.py of two libraries, so something else must bear it out.
+// Pairs the scripts of two profiles. Files are paired by the longest tail of their paths that only they
+// share. That alone would also pair the utils.py of two libraries, so something else must bear it out.
 #include "profile/script_pairs.h"
 
 #include "profile/script_frames.h"

@@ -1,4 +1,4 @@
-// A sample's label `time` is the start of its slice.
+// Moves samples between slices of time. A sample's label `time` is the start of its slice.
 #include "profile/timeline.h"
 
 #include <inttypes.h>

@@ -1,9 +1,11 @@
-// A saved profile has no mark for these events, so they are known by their names.
+// Recognises the events that measure waits, and reads their samples' states. A saved profile has no mark for
+// these events, so they are known by their names.
 #include "profile/waits.h"
 
 #include <fnmatch.h>
 
 #include "profile/key_list.h"
+#include "profile/script_frames.h"
 
 static bool matches_any(const char *name, const char *const *patterns)
 {
@@ -17,7 +19,9 @@ bool profile_event_has_waits(const struct profile *profile, size_t event)
     // A scrape spells the names with an underscore.
     static const char *const names[] = {"off[-_]cpu*", "wall[-_]clock*", NULL};
     const struct profile_event *described = &profile->events.items[event];
-    return !profile->foreign && strcmp(profile_string(profile, described->unit), "nanoseconds") == 0 &&
+    // A probe's name may start in the same way, and its sum of durations has the same unit.
+    return !profile->foreign && !described->summed &&
+           strcmp(profile_string(profile, described->unit), "nanoseconds") == 0 &&
            matches_any(profile_string(profile, described->name), names);
 }
 
@@ -35,14 +39,14 @@ bool profile_find_waits(const struct profile *profile, size_t *event)
     return false;
 }
 
-enum sample_state sample_state(const struct profile *profile, const struct sample *sample)
+enum thread_state sample_state(const struct profile *profile, const struct sample *sample)
 {
     struct label label =
         key_label(profile, sample->labels, (struct named_key){KEY_STATE, key_name(KEY_STATE)});
-    for (enum sample_state state = 0; state < SAMPLE_STATES; state++)
+    for (enum thread_state state = 0; state < THREAD_STATES; state++)
         if (strcmp(profile_string(profile, label.text), key_choice(KEY_STATE, state)) == 0)
             return state;
-    return SAMPLE_RUNNING;
+    return STATE_RUNNING;
 }
 
 static const struct module *module_at(const struct profile *profile, uint32_t location)
@@ -60,15 +64,15 @@ static bool is_c_library(const struct profile *profile, const struct module *mod
 size_t sample_system_depth(const struct profile *profile, const struct sample *sample, const uint32_t *stack,
                            size_t depth)
 {
-    enum sample_state state = sample_state(profile, sample);
-    if (state == SAMPLE_RUNNING)
+    enum thread_state state = sample_state(profile, sample);
+    if (state == STATE_RUNNING)
         return 0;
     for (size_t index = 0; index < depth; index++)
-        if (module_language(module_at(profile, stack[index])->kind))
+        if (location_is_script(profile, stack[index]))
             return index;
     // A thread that was preempted in the C library was working there.
     bool was_preempted =
-        state == SAMPLE_RUNNABLE &&
+        state == STATE_RUNNABLE &&
         !key_label(profile, sample->labels, (struct named_key){KEY_SYSCALL, key_name(KEY_SYSCALL)}).name;
     size_t in_kernel = 0;
     while (in_kernel < depth && module_at(profile, stack[in_kernel])->kind == MODULE_KERNEL)

@@ -2,17 +2,8 @@
 // only their weights mean anything.
 #pragma once
 
+#include "base/thread_state.h"
 #include "profile/profile.h"
-
-// The values of the key `state`, in its order. key_choice gives their names.
-enum sample_state {
-    SAMPLE_RUNNING,
-    SAMPLE_RUNNABLE,
-    SAMPLE_SLEEPING,
-    SAMPLE_BLOCKED,
-    SAMPLE_STOPPED,
-    SAMPLE_STATES
-};
 
 bool profile_event_has_waits(const struct profile *profile, size_t event);
 // Whether it is off-cpu, which does not see a thread run.
@@ -28,7 +19,7 @@ static inline bool profile_shows_waits(const struct profile *profile)
 bool profile_find_waits(const struct profile *profile, size_t *event);
 
 // A sample that does not say was running.
-enum sample_state sample_state(const struct profile *profile, const struct sample *sample);
+enum thread_state sample_state(const struct profile *profile, const struct sample *sample);
 
 // How many of a wait's innermost locations are in the kernel or the C library, which say how it waited but
 // not why. If its stack has nothing else, only the kernel's count. If it has a script's frames, all that

@@ -1,5 +1,5 @@
-// Reading a window takes far longer than adding it, so the next few are read meanwhile, each by a thread.
-// They are still added in their order.
+// Reads a folder's windows, and adds them to a sum. Reading a window takes far longer than adding it, so the
+// next few are read meanwhile, each by a thread. They are still added in their order.
 #include "profile/window_sum.h"
 
 #include <inttypes.h>

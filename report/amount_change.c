@@ -1,5 +1,5 @@
-// The noise has three parts: that of sampling, that between runs if a side has several, and the samples that
-// a side did not get.
+// Works out a change in an event's amount, and its noise. The noise has three parts: that of sampling, that
+// between runs if a side has several, and the samples that a side did not get.
 #include "report/amount_change.h"
 
 #include <math.h>

@@ -1,4 +1,5 @@
-// Every form takes its numbers from profile/distribution.h, so they cannot disagree.
+// Writes a row's distribution in each format. Every form takes its numbers from profile/distribution.h, so
+// they cannot disagree.
 #include "report/distributions.h"
 
 #include <inttypes.h>
@@ -23,7 +24,8 @@ struct number_text hist_value_text(const struct profile *profile, int64_t value)
     return field_value_text(value, profile_field_is_time(profile, profile->hist));
 }
 
-char *percentiles_text(const struct profile *profile, struct distribution distribution)
+// Returns a text such as "p50 12.0 us, p90 80.1 us, p99 1.20 ms, max 3.05 ms", for the caller to free.
+static char *percentiles_text(const struct profile *profile, struct distribution distribution)
 {
     struct text_stream stream;
     FILE *out = text_stream_open(&stream);
@@ -47,8 +49,9 @@ char *bar_range_text(const struct profile *profile, struct bar bar)
     return padded_range(profile, bar, 0);
 }
 
-bool shows_inclusive_distribution(const struct histogram *histogram, const struct histogram_row *row,
-                                  size_t event)
+// Whether a view with room for one distribution of a row shows that of its inclusive samples.
+static bool shows_inclusive_distribution(const struct histogram *histogram, const struct histogram_row *row,
+                                         size_t event)
 {
     uint64_t self = histogram_self(histogram, row)[event].count;
     return histogram->has_inclusive && histogram_inclusive(histogram, row)[event].count > self &&

@@ -10,14 +10,8 @@
 // A value of the profile's --hist field, as people read it.
 struct number_text hist_value_text(const struct profile *profile, int64_t value);
 
-// Returns a text such as "p50 12.0 us, p90 80.1 us, p99 1.20 ms, max 3.05 ms", for the caller to free.
-char *percentiles_text(const struct profile *profile, struct distribution distribution);
 // Returns a text such as "1024 .. 2047", for the caller to free.
 char *bar_range_text(const struct profile *profile, struct bar bar);
-
-// Whether a view with room for one distribution of a row shows that of its inclusive samples.
-bool shows_inclusive_distribution(const struct histogram *histogram, const struct histogram_row *row,
-                                  size_t event);
 
 // Prints the percentiles and bars that go below a row of a table, for each event that has values there.
 void distributions_print(const struct histogram *histogram, const struct histogram_row *row, FILE *out);

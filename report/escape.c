@@ -1,4 +1,5 @@
-// Text is first made printable (base/text.h), and then the format's own special characters are escaped.
+// Escapes text for each format. Text is first made printable (base/text.h), and then the format's own special
+// characters are escaped.
 #include "report/escape.h"
 
 #include <stdbool.h>

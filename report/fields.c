@@ -1,4 +1,5 @@
-// A field's value is always built as JSON, and CSV prints that value, so the two formats cannot disagree.
+// Turns a row's keys into the fields of JSON and CSV. A field's value is always built as JSON, and CSV prints
+// that value, so the two formats cannot disagree.
 #include "report/fields.h"
 
 #include <inttypes.h>

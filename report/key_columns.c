@@ -1,4 +1,5 @@
-// A column is as wide as its widest cell, counted in characters, up to a limit.
+// Measures and prints the columns of a table's keys. A column is as wide as its widest cell, counted in
+// characters, up to a limit.
 #include "report/key_columns.h"
 
 #include <inttypes.h>
@@ -96,7 +97,7 @@ static size_t character_count(const char *utf8)
     return count;
 }
 
-bool key_column_aligns_right(const struct key_column *column)
+static bool key_column_aligns_right(const struct key_column *column)
 {
     return column->is_numeric_field || column->key == KEY_IP ||
            key_has_form(column->key, FORM_NUMBER | FORM_ADDRESS | FORM_TIME);

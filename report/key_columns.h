@@ -29,7 +29,6 @@ void key_columns_mark_self(struct key_columns *columns, const char *name);
 // Returns the cell's printable text, or the column's title if `row` is NULL. The caller frees it.
 char *key_columns_cell(const struct key_columns *columns, const struct key_column *column,
                        const struct histogram_row *row);
-bool key_column_aligns_right(const struct key_column *column);
 
 // Widens the columns to hold the row.
 void key_columns_fit(struct key_columns *columns, const struct histogram_row *row);

@@ -1,4 +1,5 @@
-// Whatever is not a real name is written in square brackets, so that it cannot be mistaken for one.
+// Spells the names of code and the texts of labels. Whatever is not a real name is written in square
+// brackets, so that it cannot be mistaken for one.
 #include "report/names.h"
 
 #include <inttypes.h>

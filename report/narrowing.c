@@ -1,4 +1,5 @@
-// A name that the user shortened is written out, so that it is clear which function the report is about.
+// Describes how options have narrowed a report. A name that the user shortened is written out, so that it is
+// clear which function the report is about.
 #include "report/narrowing.h"
 
 #include "base/text.h"

@@ -1,5 +1,6 @@
-// Each sample has a cursor, and each node a run of them. Only a node that is shown is divided among its
-// children, heaviest node first, since a small file of deep stacks can have many millions of nodes.
+// Builds the heavy part of a call tree. Each sample has a cursor, and each node a run of them. Only a node
+// that is shown is divided among its children, heaviest node first, since a small file of deep stacks can
+// have many millions of nodes.
 #include "report/pruned_tree.h"
 
 #include "profile/waits.h"
@@ -73,10 +74,10 @@ static struct step next_step(struct builder *builder, struct cursor *cursor, str
         cursor->has_passed_truncation = true;
         return (struct step){NODE_TRUNCATION, 0};
     }
-    enum sample_state state = builder->shows_states && from->kind != NODE_STATE
+    enum thread_state state = builder->shows_states && from->kind != NODE_STATE
                                   ? sample_state(builder->profile, sample)
-                                  : SAMPLE_RUNNING;
-    return state == SAMPLE_RUNNING ? (struct step){NODE_ROOT, 0} : (struct step){NODE_STATE, state};
+                                  : STATE_RUNNING;
+    return state == STATE_RUNNING ? (struct step){NODE_ROOT, 0} : (struct step){NODE_STATE, state};
 }
 
 static int by_step(const void *left, const void *right)

@@ -1,4 +1,5 @@
-// A runtime dominates if it has more than half of the first event's weight.
+// Advises adding -g when a runtime dominates a profile, which it does if it has more than half of the first
+// event's weight.
 #include "report/runtime_advice.h"
 
 #include "base/memory.h"

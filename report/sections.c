@@ -1,4 +1,5 @@
-// The histogram's rows are already sorted, so a section is a run of them.
+// Divides a table's rows into sections, and limits each. The histogram's rows are already sorted, so a
+// section is a run of them.
 #include "report/sections.h"
 
 #include "report/summary.h"

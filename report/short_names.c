@@ -1,6 +1,7 @@
-// A name is read as a sequence of pieces: the name itself, its arguments from the outermost in, and last its
-// return type. A piece's outline is its text without the lists that it holds. The sequences of outlines form
-// a trie, and a name shows just those pieces at which its path through the trie forks.
+// Shortens long names as far as they stay distinct. A name is read as a sequence of pieces: the name itself,
+// its arguments from the outermost in, and last its return type. A piece's outline is its text without the
+// lists that it holds. The sequences of outlines form a trie, and a name shows just those pieces at which its
+// path through the trie forks.
 #include "report/short_names.h"
 
 #include "profile/name_syntax.h"

@@ -13,6 +13,7 @@
 #include "report/escape.h"
 #include "report/narrowing.h"
 #include "report/runtime_advice.h"
+#include "report/seconds.h"
 #include "report/total_summary.h"
 #include "report/wait_summary.h"
 #include "report/why_empty.h"
@@ -66,14 +67,9 @@ static double strict_percent(uint64_t part, uint64_t whole)
     return part >= whole ? 100 : fmin(floor(percent(part, whole) * 100 + 1e-6) / 100, 99.99);
 }
 
-static double seconds(uint64_t ns)
-{
-    return (double)ns / (double)NS_PER_SECOND;
-}
-
 static int decimals(uint64_t ns)
 {
-    return seconds(ns) < 0.1 ? 3 : 1;
+    return in_seconds(ns) < 0.1 ? 3 : 1;
 }
 
 static const char *level_words(uint32_t levels)
@@ -103,7 +99,7 @@ static void print_settings(const struct profile *profile, const struct profile_e
     if (level_words(event->levels))
         fprintf(out, ", %s", level_words(event->levels));
     if (profile->duration_ns)
-        fprintf(out, ", %.*f s", decimals(profile->duration_ns), seconds(profile->duration_ns));
+        fprintf(out, ", %.*f s", decimals(profile->duration_ns), in_seconds(profile->duration_ns));
     if (profile->target)
         fputs(": ", out);
     put_printable(profile_string(profile, profile->target), out);
@@ -153,7 +149,7 @@ static void print_accounting(const struct profile *profile, const struct profile
     print_tally_line(profile, event, TALLY_MISSED, "more missed by the kernel", out);
     if (event->absent_ns)
         fprintf(out, "# windows of %.*f s were recorded without this event\n", decimals(event->absent_ns),
-                seconds(event->absent_ns));
+                in_seconds(event->absent_ns));
     if (event->running_ns < event->enabled_ns)
         fprintf(out, "# ran %.2f%% of the time, as counters were short; weights are scaled up for that\n",
                 strict_percent(event->running_ns, event->enabled_ns));
@@ -180,7 +176,7 @@ static void print_sum(const struct profile *profile, size_t event, FILE *out)
 static void print_left_out(const struct left_out_windows *windows, enum left_out_reason reason, FILE *out)
 {
     fprintf(out, "# left out %" PRIu64 " %s window%s of %.*f s", windows->count, left_out_reason_name(reason),
-            windows->count == 1 ? "" : "s", decimals(windows->duration_ns), seconds(windows->duration_ns));
+            windows->count == 1 ? "" : "s", decimals(windows->duration_ns), in_seconds(windows->duration_ns));
     size_t named = left_out_name_count(windows);
     for (size_t i = 0; i < named; i++) {
         fputs(i ? ", " : ": ", out);
@@ -303,7 +299,7 @@ json_t *summary_json(const struct profile *profile)
     set_nonempty(summary, "target", profile_string(profile, profile->target));
     set_nonempty(summary, "host", profile_string(profile, profile->host));
     if (profile->duration_ns)
-        json_object_set_new(summary, "duration", json_real(seconds(profile->duration_ns)));
+        json_object_set_new(summary, "duration", json_real(in_seconds(profile->duration_ns)));
     array_each (event, &profile->events)
         json_array_append_new(events, event_json(profile, event));
     json_object_set_new(summary, "events", events);

@@ -1,4 +1,5 @@
-// The total is the sum of the weights, so it is an estimate of the events and not a count of samples.
+// Prints an event's total in a report's heading. The total is the sum of the weights, so it is an estimate of
+// the events and not a count of samples.
 #include "report/total_summary.h"
 
 #include <inttypes.h>

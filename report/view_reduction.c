@@ -1,4 +1,5 @@
-// Everything here follows from what report/view.h says that a view needs.
+// Lists what a view reads of a profile. Everything here follows from what report/view.h says that a view
+// needs.
 #include "report/view_reduction.h"
 
 #include "report/format.h"

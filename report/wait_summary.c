@@ -13,7 +13,7 @@ static void print_states(const struct profile *profile, size_t event, const uint
 {
     fprintf(out, "# %s s of thread time", seconds_text(total).digits);
     const char *separator = ": ";
-    for (enum sample_state state = 0; state < SAMPLE_STATES && (profile->keys & KEY_BIT(KEY_STATE));
+    for (enum thread_state state = 0; state < THREAD_STATES && (profile->keys & KEY_BIT(KEY_STATE));
          state++) {
         if (!by_state[state])
             continue;
@@ -22,8 +22,8 @@ static void print_states(const struct profile *profile, size_t event, const uint
         separator = ", ";
     }
     putc('\n', out);
-    if (by_state[SAMPLE_RUNNING] && (profile->keys & KEY_BIT(KEY_STATE)))
-        print_cpu_time(profile, event, by_state[SAMPLE_RUNNING], out);
+    if (by_state[STATE_RUNNING] && (profile->keys & KEY_BIT(KEY_STATE)))
+        print_cpu_time(profile, event, by_state[STATE_RUNNING], out);
 }
 
 // Once a filter has taken away a part of a thread's time, the rest cannot tell whether it was idle.
@@ -53,7 +53,7 @@ static void print_idle_threads(const struct profile *profile, size_t event, FILE
 
 void wait_summary_print(const struct profile *profile, size_t event, FILE *out)
 {
-    uint64_t by_state[SAMPLE_STATES] = {0}, total = profile_total(profile, event).weight;
+    uint64_t by_state[THREAD_STATES] = {0}, total = profile_total(profile, event).weight;
     if (!total)
         return;
     for (uint32_t id = 0; id < profile_sample_count(profile); id++)
@@ -62,10 +62,10 @@ void wait_summary_print(const struct profile *profile, size_t event, FILE *out)
     print_states(profile, event, by_state, total, out);
     if (!has_whole_threads(profile, event))
         return;
-    bool several_threads_slept = by_state[SAMPLE_SLEEPING] / 2 > profile->duration_ns;
+    bool several_threads_slept = by_state[STATE_SLEEPING] / 2 > profile->duration_ns;
     if (profile->keys & KEY_BIT(KEY_TID))
         print_idle_threads(profile, event, out);
-    else if (several_threads_slept && by_state[SAMPLE_SLEEPING] > total / 10 * 9)
+    else if (several_threads_slept && by_state[STATE_SLEEPING] > total / 10 * 9)
         fputs("# most of it is sleep, perhaps of idle threads; --state running,runnable,blocked leaves sleep "
               "out\n",
               out);

@@ -1,4 +1,5 @@
-// The explanation follows from the reasons for which the samples were filtered, lost or missed.
+// Explains an empty profile. The explanation follows from the reasons for which the samples were filtered,
+// lost or missed.
 #include "report/why_empty.h"
 
 #include <string.h>

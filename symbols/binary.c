@@ -1,4 +1,5 @@
-// The search tries --symfs, the file's own path, the folders of build IDs, the process, and then debuginfod.
+// Searches for the file that a profile sampled. The search tries --symfs, the file's own path, the folders of
+// build IDs, the process, and then debuginfod.
 #include "symbols/binary.h"
 
 #include <fcntl.h>

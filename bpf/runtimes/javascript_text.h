@@ -16,7 +16,6 @@ enum v8_string_form {
     V8_ROPE,
     V8_EXTERNAL,
     V8_SLICE,
-    V8_FORWARDED = 5,
     V8_NO_STRING = 7
 };
 

@@ -1,4 +1,5 @@
-// A field is a label under its own name. See struct profile_field in profile/profile.h.
+// Turns a row's fields into labels. A field is a label under its own name. See struct profile_field in
+// profile/profile.h.
 #include "loader/collect/field_labels.h"
 
 #include "profile/kernel_addresses.h"

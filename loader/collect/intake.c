@@ -253,7 +253,7 @@ static bool open_parts(struct intake *intake, const struct intake_parts *parts)
     // twice a second.
     struct source_options source_options = {
         .keeps_files = options->with_stacks || options->with_lines,
-        .seeks_interpreters = parts->plan->settings.collects.scripts,
+        .seeks_runtimes = parts->plan->settings.collects.scripts,
         .is_verbose = options->verbose,
         .jit = {intake->new_maps_fd, .rereads_code = !options->measures_cost}};
     intake->registry =

@@ -1,4 +1,5 @@
-// Each file that stacks wait for has a line of its own, so no file holds up another's stacks.
+// Keeps late stacks waiting until their pieces of unwind tables are built. Each file that stacks wait for has
+// a line of its own, so no file holds up another's stacks.
 #include "loader/collect/late_queue.h"
 
 enum {

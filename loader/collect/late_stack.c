@@ -200,7 +200,7 @@ static bool find_rule(struct late_stack *stack, const struct unwind_store *store
     else if (frame.source->unwinding == UNWINDING_FRAME_POINTER)
         *rule = unwind_frame_pointer_rule(stack->state.architecture);
     else if (frame.source->unwinding == UNWINDING_PUSHES)
-        *rule = unwind_pushes_rule(&frame.source->interpreter->runtime);
+        *rule = unwind_pushes_rule(&frame.source->runtime_info->runtime);
     if (rule->kind == UNWIND_KIND_PUSHES)
         unwind_fit_to_jit(&stack->unwinder, &stack->state, &(struct unwind_scan){0}, rule);
     return true;

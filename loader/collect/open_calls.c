@@ -1,4 +1,5 @@
-// The lanes count the calls that are open, so only those of functions need ever be listed.
+// Counts the calls that will never return as lost. The lanes count the calls that are open, so only those of
+// functions need ever be listed.
 #include "loader/collect/open_calls.h"
 
 #include <bpf/bpf.h>

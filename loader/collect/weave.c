@@ -21,8 +21,8 @@ struct weaving {
 static bool is_loop(const struct snapshot *snapshot, uint32_t id)
 {
     const struct snapshot_frame *frame = snapshot_frame_at(snapshot, id);
-    return frame->source && !frame->source->jit && frame->source->interpreter &&
-           interpreter_is_in_loop(frame->source->interpreter, frame->position);
+    return frame->source && !frame->source->jit && frame->source->runtime_info &&
+           runtime_info_is_in_loop(frame->source->runtime_info, frame->position);
 }
 
 static bool is_shared_code(const struct snapshot *snapshot, uint32_t id)
@@ -44,7 +44,7 @@ static bool has_loop(const struct snapshot *snapshot, const struct snapshot_row 
 static uint32_t find_worker(const struct snapshot *snapshot, const struct snapshot_row *row, uint32_t loop)
 {
     const struct source *runtime = snapshot_frame_at(snapshot, row->key.frames[loop])->source;
-    struct segment callee = runtime->interpreter->loop_callee;
+    struct segment callee = runtime->runtime_info->loop_callee;
     uint32_t worker = loop;
     for (uint32_t index = loop; callee.size && index-- && !is_loop(snapshot, row->key.frames[index]);) {
         const struct snapshot_frame *frame = snapshot_frame_at(snapshot, row->key.frames[index]);

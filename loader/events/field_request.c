@@ -1,4 +1,5 @@
-// Each field that is asked for gets an index, and a place at every site.
+// Works out where BPF finds the fields that a run asks for. Each field that is asked for gets an index, and a
+// place at every site.
 #include "loader/events/field_request.h"
 
 #include "base/error.h"

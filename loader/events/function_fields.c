@@ -1,5 +1,5 @@
-// argN is the Nth integer that the calling convention passes, whether or not there is debug data. A signature
-// only says how to read each, and how many there are.
+// Lists the fields of a probed function. argN is the Nth integer that the calling convention passes, whether
+// or not there is debug data. A signature only says how to read each, and how many there are.
 #include "loader/events/function_fields.h"
 
 #include "base/error.h"

@@ -1,4 +1,5 @@
-// A format has a line for each member of the record: "field:int dfd; offset:16; size:8; signed:0;".
+// Reads a tracepoint's fields from its format. A format has a line for each member of the record: "field:int
+// dfd; offset:16; size:8; signed:0;".
 #include "loader/events/tracepoint_fields.h"
 
 #include <fnmatch.h>

@@ -1,5 +1,6 @@
-// Kernels differ in what they support, so the running one is asked, with a probe on a copy of the instruction
-// that never runs. Removing that probe is slow, so only instructions that some kernel mishandles are tried.
+// Finds out whether the kernel can probe an instruction. Kernels differ in what they support, so the running
+// one is asked, with a probe on a copy of the instruction that never runs. Removing that probe is slow, so
+// only instructions that some kernel mishandles are tried.
 #include "loader/events/uprobe_trial.h"
 
 #include <fcntl.h>

@@ -1,5 +1,5 @@
-// An operand counts only if all of its text is understood, so that an unknown form gives null and never a
-// wrong value.
+// Parses the operands that say where a USDT probe's arguments are. An operand counts only if all of its text
+// is understood, so that an unknown form gives null and never a wrong value.
 #include "loader/events/usdt_arguments.h"
 
 #include <ctype.h>

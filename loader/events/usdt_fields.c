@@ -1,4 +1,5 @@
-// Each site keeps the arguments in places of its own, and may have fewer of them than another.
+// Lists the fields of a USDT probe. Each site keeps the arguments in places of its own, and may have fewer of
+// them than another.
 #include "loader/events/usdt_fields.h"
 
 #include "base/error.h"

@@ -1,5 +1,5 @@
-// A note holds three addresses: of the site, of the section .stapsdt.base, and of the semaphore. Then come
-// three strings: the provider, the name and the arguments.
+// Reads a file's notes of USDT probes. A note holds three addresses: of the site, of the section
+// .stapsdt.base, and of the semaphore. Then come three strings: the provider, the name and the arguments.
 #include "loader/events/usdt_notes.h"
 
 #include "base/text.h"

@@ -1,4 +1,5 @@
-// Each feature is found by its name, and not by the kernel's version.
+// Looks in the kernel's BTF for what measuring waits needs. Each feature is found by its name, and not by the
+// kernel's version.
 #include "loader/kernel/scheduler.h"
 
 #include <bpf/btf.h>

@@ -1,4 +1,4 @@
-// The build takes the names from the kernel's headers.
+// Gives a system call's number its name. The build takes the names from the kernel's headers.
 #include "loader/kernel/system_calls.h"
 
 #include <asm/unistd.h>

@@ -1,4 +1,5 @@
-// A code is in the recent generation if it has been announced or used since the table last aged.
+// Keeps the scripts' codes in two generations, so that unused ones can be forgotten. A code is in the recent
+// generation if it has been announced or used since the table last aged.
 #include "loader/sources/code_table.h"
 
 enum {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/interner.h"
-#include "symbols/runtimes/interpreter.h"
+#include "symbols/runtimes/script_code.h"
 
 struct code_table {
     struct code_generation {

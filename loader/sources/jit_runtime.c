@@ -1,4 +1,5 @@
-// Only the mapped files that are named like a runtime are opened.
+// Looks among a process's mappings for the runtime that made its generated code. Only the mapped files that
+// are named like a runtime are opened.
 #include "loader/sources/jit_runtime.h"
 
 #include <fcntl.h>
@@ -43,20 +44,19 @@ static int open_mapped_file(int folder, const struct code_mapping *mapping)
     return fd >= 0 && fstat(fd, &status) == 0 && status.st_ino == mapping->inode ? take_fd(&fd) : -1;
 }
 
-static struct interpreter *runtime_at(int folder, const struct code_mapping *mapping)
+static struct runtime_info *runtime_at(int folder, const struct code_mapping *mapping)
 {
     SCOPED_FD int fd = open_mapped_file(folder, mapping);
     SCOPED_ELF_FILE struct elf_file *file = elf_file_open(fd, mapping->path);
-    SCOPED_MEMORY struct interpreter *interpreter = file ? interpreter_in(file) : NULL;
-    if (!interpreter || interpreter->runtime.loop_offset - mapping->offset >= mapping->end - mapping->start)
+    SCOPED_MEMORY struct runtime_info *info = file ? runtime_info_of(file) : NULL;
+    if (!info || info->runtime.loop_offset - mapping->offset >= mapping->end - mapping->start)
         return NULL;
     SCOPED_FD int memory = process_open_entry(folder, "mem", O_RDONLY);
-    return interpreter_read_process(interpreter, file, memory, mapping->start - mapping->offset)
-               ? TAKE(interpreter)
-               : NULL;
+    return runtime_info_read_process(info, file, memory, mapping->start - mapping->offset) ? TAKE(info)
+                                                                                           : NULL;
 }
 
-struct interpreter *jit_runtime_find(uint32_t pid, uint64_t *base)
+struct runtime_info *jit_runtime_find(uint32_t pid, uint64_t *base)
 {
     SCOPED_FD int folder = process_open_folder(pid);
     SCOPED_FD int fd = process_open_entry(folder, "maps", O_RDONLY);
@@ -65,12 +65,12 @@ struct interpreter *jit_runtime_find(uint32_t pid, uint64_t *base)
         return NULL;
     take_fd(&fd);
     SCOPED_MEMORY char *line = NULL;
-    SCOPED_MEMORY struct interpreter *found = NULL;
+    SCOPED_MEMORY struct runtime_info *found = NULL;
     struct code_mapping mapping;
     for (size_t size = 0; getline(&line, &size, maps) > 0;) {
         if (!read_code_mapping(line, &mapping) || !language_of_runtime(mapping.path))
             continue;
-        SCOPED_MEMORY struct interpreter *runtime = runtime_at(folder, &mapping);
+        SCOPED_MEMORY struct runtime_info *runtime = runtime_at(folder, &mapping);
         // One that steps through its code comes first, since its stacks end without it.
         if (!runtime || (found && !runtime->runtime.steps_through_code))
             continue;

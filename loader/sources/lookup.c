@@ -1,4 +1,5 @@
-// Names are kept from the time of the samples. Lines are read only now, if the file is still unchanged.
+// Gets the names and lines of a source's sampled positions. Names are kept from the time of the samples.
+// Lines are read only now, if the file is still unchanged.
 #include "loader/sources/lookup.h"
 
 #include "base/safe_open.h"

@@ -29,7 +29,7 @@ struct finding {
     struct source *source;
     uint64_t jit_map_inode;
     bool has_new_map, is_refuted;
-    struct interpreter *interpreter;
+    struct runtime_info *runtime_info;
     uint64_t runtime_base, unwinding;
 };
 
@@ -70,7 +70,7 @@ void opener_close(struct opener *opener)
 
 void opener_expect(struct opener *opener, const char *program)
 {
-    if (opener->parts.options.seeks_interpreters && language_of_runtime(program))
+    if (opener->parts.options.seeks_runtimes && language_of_runtime(program))
         walkers_load(&opener->walkers, language_of_runtime(program));
 }
 
@@ -128,9 +128,9 @@ static void take_finding(void *argument)
         source->jit_map_inode = finding->jit_map_inode;
     source->is_refuted |= finding->is_refuted;
     source->unwinding = finding->unwinding ?: source->unwinding;
-    if (finding->interpreter) {
-        free(source->interpreter);
-        source->interpreter = finding->interpreter;
+    if (finding->runtime_info) {
+        free(source->runtime_info);
+        source->runtime_info = finding->runtime_info;
         source->runtime_base = finding->runtime_base;
     }
     finding->parts.publish(finding->parts.context, finding->source);
@@ -148,7 +148,7 @@ static void post_finding(struct opener_job *job, struct finding found)
         finding->source = source_hold(job->source);
         mailbox_post(opener->parts.mailbox, take_finding, finding);
     } else {
-        free(found.interpreter);
+        free(found.runtime_info);
     }
     pthread_mutex_unlock(&opener->lock);
 }
@@ -172,15 +172,15 @@ static void look_at_jit(struct opener_job *job)
 }
 
 // Makes the interpreter's offsets positions in the source, and returns what that adds to them.
-static uint64_t place_in_copy(const struct source *source, struct interpreter *interpreter)
+static uint64_t place_in_copy(const struct source *source, struct runtime_info *info)
 {
     uint64_t shift = 0;
     array_each (segment, &source->moved.segments)
-        if (interpreter->runtime.loop_offset - segment->offset < segment->size)
+        if (info->runtime.loop_offset - segment->offset < segment->size)
             shift = placement_position(source->moved.placement, segment) - segment->offset;
-    for (struct segment *part = interpreter->loop; part < interpreter->loop + LOOP_PARTS; part++)
+    for (struct segment *part = info->loop; part < info->loop + LOOP_PARTS; part++)
         part->offset += shift;
-    interpreter->loop_callee.offset += shift;
+    info->loop_callee.offset += shift;
     return shift;
 }
 
@@ -189,30 +189,29 @@ static void seek_interpreter(struct opener_job *job)
 {
     const struct source *source = job->source;
     if (source->identity.kind == SOURCE_EMBEDDED || !source_has_file(source->identity.kind) ||
-        source->opened_as.st_size < SMALLEST_INTERPRETER_BYTES)
+        source->opened_as.st_size < SMALLEST_RUNTIME_BYTES)
         return;
     SCOPED_FD int fd = file_handle_open(source->handle);
     SCOPED_ELF_FILE struct elf_file *file = elf_file_open(fd, source->path);
-    SCOPED_MEMORY struct interpreter *interpreter = file ? interpreter_in(file) : NULL;
-    if (!interpreter || !source_is_unchanged(source, fd) ||
-        !walkers_load(&job->opener->walkers, interpreter->runtime.language) ||
-        interpreter->runtime.steps_through_code)
+    SCOPED_MEMORY struct runtime_info *info = file ? runtime_info_of(file) : NULL;
+    if (!info || !source_is_unchanged(source, fd) ||
+        !walkers_load(&job->opener->walkers, info->runtime.language) || info->runtime.steps_through_code)
         return;
-    uint64_t shift = place_in_copy(source, interpreter);
-    post_finding(job, (struct finding){.interpreter = TAKE(interpreter), .runtime_base = shift});
+    uint64_t shift = place_in_copy(source, info);
+    post_finding(job, (struct finding){.runtime_info = TAKE(info), .runtime_base = shift});
 }
 
 static void seek_runtime_of_jit(struct opener_job *job)
 {
     struct finding found = {.unwinding = UNWINDING_FRAME_POINTER};
-    SCOPED_MEMORY struct interpreter *interpreter = jit_runtime_find(job->notice.pid, &found.runtime_base);
-    if (interpreter && walkers_load(&job->opener->walkers, interpreter->runtime.language)) {
-        if (interpreter->runtime.steps_through_code)
+    SCOPED_MEMORY struct runtime_info *info = jit_runtime_find(job->notice.pid, &found.runtime_base);
+    if (info && walkers_load(&job->opener->walkers, info->runtime.language)) {
+        if (info->runtime.steps_through_code)
             found.unwinding = UNWINDING_BY_WALKER;
-        else if (interpreter->runtime.jit_only_pushes || interpreter->runtime.jit_shim ||
-                 (interpreter->runtime.loop_frame.bytes && job->source->identity.origin))
+        else if (info->runtime.jit_only_pushes || info->runtime.jit_shim ||
+                 (info->runtime.loop_frame.bytes && job->source->identity.origin))
             found.unwinding = UNWINDING_PUSHES;
-        found.interpreter = TAKE(interpreter);
+        found.runtime_info = TAKE(info);
     }
     post_finding(job, found);
 }
@@ -223,13 +222,13 @@ static void run_opening(void *argument)
     struct opener *opener = job->opener;
     struct source *source = job->source;
     bool opened = source_open(source, &job->notice, &(struct identifier){identify_mapping, opener});
-    if (source->jit && opener->parts.options.seeks_interpreters)
+    if (source->jit && opener->parts.options.seeks_runtimes)
         seek_runtime_of_jit(job);
     if (opened && source->jit)
         look_at_jit(job);
     if (opened && source->witnesses && refute_copy(source, &job->notice))
         post_finding(job, (struct finding){.is_refuted = true});
-    else if (opened && opener->parts.options.seeks_interpreters)
+    else if (opened && opener->parts.options.seeks_runtimes)
         seek_interpreter(job);
     if (opened && source->keeps_file && descriptors_are_short(source->handle))
         source->keeps_file = false;

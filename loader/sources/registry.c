@@ -67,7 +67,7 @@ struct registry *registry_new(const struct registry_parts *parts)
     registry->notices = ring_buffer__new(bpf_map__fd(parts->bpf->maps.notices), read_notice, registry, NULL);
     if ((!registry->notices && !fail_system_call("open the ring buffers")) ||
         !shared_array_map(&registry->shared, parts->bpf->maps.sources) ||
-        (parts->source_options.seeks_interpreters &&
+        (parts->source_options.seeks_runtimes &&
          !shared_array_map(&registry->runtimes.shared, parts->bpf->maps.runtimes))) {
         registry_free(registry);
         return NULL;
@@ -249,9 +249,9 @@ const struct script_code *registry_use_code(struct registry *registry, uint64_t 
 
 static void publish_runtime(struct registry *registry, struct source_slot *slot, const struct source *source)
 {
-    if (slot->runtime || !source->interpreter)
+    if (slot->runtime || !source->runtime_info)
         return;
-    const struct runtime *runtime = &source->interpreter->runtime;
+    const struct runtime *runtime = &source->runtime_info->runtime;
     slot->loop_offset = runtime->loop_offset;
     slot->runtime_base = source->runtime_base;
     __atomic_store_n(&slot->runtime, runtime_table_add(&registry->runtimes, table(registry), *runtime),

@@ -1,4 +1,5 @@
-// An entry that is used again gets a new number, by which BPF knows that what it has cached is stale.
+// Gives each runtime an entry in the table that BPF reads. An entry that is used again gets a new number, by
+// which BPF knows that what it has cached is stale.
 #include "loader/sources/runtime_table.h"
 
 #include <string.h>

@@ -61,7 +61,7 @@ struct source *source_new(const union source_identity *identity, const struct no
         .witnesses = identity->kind == SOURCE_COPY ? witnesses_new() : NULL,
         .jit = identity->kind == SOURCE_JIT ? new_jit(identity, notice, options.jit) : NULL,
         .first_slot = notice->source,
-        .unwinding = initial_unwinding(identity->kind, options.seeks_interpreters),
+        .unwinding = initial_unwinding(identity->kind, options.seeks_runtimes),
         .handle = -1,
         .root_fd = -1,
         .names.lock = PTHREAD_MUTEX_INITIALIZER,
@@ -93,7 +93,7 @@ void source_release(struct source *source)
     witnesses_free(source->witnesses);
     jit_process_free(source->jit);
     interner_free(&source->jit_addresses);
-    free(source->interpreter);
+    free(source->runtime_info);
     free(source->path);
     free(source);
 }

@@ -12,7 +12,7 @@
 #include "loader/sources/write_watch.h"
 #include "maps/row.h"
 #include "maps/source.h"
-#include "symbols/runtimes/interpreter.h"
+#include "symbols/runtimes/runtime_info.h"
 #include "symbols/unwind/file.h"
 
 enum opening {
@@ -40,7 +40,7 @@ struct source {
     bool is_refuted;                   // as in struct source_slot
     struct interner jit_addresses;     // sampled since the last look at the JIT
     uint64_t jit_map_inode, unwinding; // as in struct source_slot
-    struct interpreter *interpreter;   // that the file holds, or that runs the JIT; NULL if none is known
+    struct runtime_info *runtime_info; // of the file, or of what runs the JIT; NULL if none is known
     uint64_t runtime_base;             // as in struct source_slot
     uint64_t table_cost_ns;            // the CPU time that the pieces of its unwind table have taken
 
@@ -65,7 +65,7 @@ struct source {
 
 struct source_options {
     bool keeps_files;
-    bool seeks_interpreters;
+    bool seeks_runtimes;
     bool is_verbose;
     struct jit_options jit;
 };

@@ -1,5 +1,6 @@
-// Directories and pieces are appended to the map until it is full, and then all are dropped. That needs no
-// record of use and leaves no holes, and the pieces that are still needed come back within moments.
+// Puts the pieces of unwind tables where BPF can read them. Directories and pieces are appended to the map
+// until it is full, and then all are dropped. That needs no record of use and leaves no holes, and the pieces
+// that are still needed come back within moments.
 #include "loader/sources/unwind_store.h"
 
 #include <bpf/libbpf.h>

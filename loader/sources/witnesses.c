@@ -1,4 +1,5 @@
-// All processes' copies of a file are one source. A block that any of them has changed is confirmed for none.
+// Keeps the hashes that BPF took of copied code. All processes' copies of a file are one source. A block that
+// any of them has changed is confirmed for none.
 #include "loader/sources/witnesses.h"
 
 #include <pthread.h>

@@ -1,5 +1,5 @@
-// All watches share one inotify descriptor, since each user may have only a few. Its events are read when
-// someone asks.
+// Watches files for writes. All watches share one inotify descriptor, since each user may have only a few.
+// Its events are read when someone asks.
 #include "loader/sources/write_watch.h"
 
 #include <pthread.h>

@@ -16,7 +16,8 @@ uint32_t stat_event_levels(const struct event *event, const struct sampler_optio
     return event->levels & (options->levels ?: BOTH_LEVELS);
 }
 
-bool stat_tells_calls_apart(const struct sampler_options *options)
+// Whether the keys or --where need to know which system call an event belongs to.
+static bool stat_tells_calls_apart(const struct sampler_options *options)
 {
     return options->keys & KEY_BIT(KEY_SYSCALL) || where_filter_tests(&options->targets.where, WHERE_SYSCALL);
 }

@@ -18,9 +18,6 @@ static inline bool targets_have_filters(const struct target_options *targets)
            targets->where.program.count;
 }
 
-// Whether the keys or --where need to know which system call an event belongs to.
-bool stat_tells_calls_apart(const struct sampler_options *options);
-
 // Whether the sampler counts the events, instead of counters.
 bool stat_needs_sampler(const struct sampler_options *options);
 

@@ -1,5 +1,6 @@
-// A run holds a shared lock on the file from defining its events until they are open. So an event that is
-// listed under the exclusive lock is either in use, and cannot be removed, or will never be used again.
+// Defines probes in tracefs, and removes them. A run holds a shared lock on the file from defining its events
+// until they are open. So an event that is listed under the exclusive lock is either in use, and cannot be
+// removed, or will never be used again.
 #include "loader/triggers/definitions.h"
 
 #include <fcntl.h>

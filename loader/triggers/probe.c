@@ -1,4 +1,5 @@
-// A probe's perf event only holds the program in place, so it stays disabled, and one CPU's serves for all.
+// Attaches a program to a probe. A probe's perf event only holds the program in place, so it stays disabled,
+// and one CPU's serves for all.
 #include "loader/triggers/probe.h"
 
 #include <bpf/bpf.h>

@@ -1,4 +1,5 @@
-// The guard sleeps until one of BPF's rings has a record.
+// Runs the thread that widens uprobes to every process when a target could escape them. The guard sleeps
+// until one of BPF's rings has a record.
 #include "loader/triggers/uprobe_guard.h"
 
 #include <poll.h>

@@ -1,4 +1,5 @@
-// The function is matched by its file and its start, since ids differ from one profile to the next.
+// Sums one function's samples by address. The function is matched by its file and its start, since ids differ
+// from one profile to the next.
 #include "report/annotate/hits.h"
 
 #include <string.h>

@@ -1,4 +1,5 @@
-// When a name matches no function, or several, the error says what to type instead.
+// Ranks functions, and finds the one to annotate. When a name matches no function, or several, the error says
+// what to type instead.
 #include "report/annotate/hot_functions.h"
 
 #include <inttypes.h>
@@ -46,7 +47,8 @@ static int hottest_first(const void *left, const void *right, void *profile)
     return COMPARE(b->self.weight, a->self.weight) ?: code_group_compare(profile, &first, &second);
 }
 
-hot_function_list hot_functions_of(const struct profile *profile)
+// Lists the functions with the hottest first, and those that only appear as callers last.
+static hot_function_list hot_functions_of(const struct profile *profile)
 {
     uint32_t count = interner_count(&profile->functions);
     SCOPED_MEMORY struct value *sums = allocate(count, sizeof *sums);

@@ -11,9 +11,6 @@ struct hot_function {
 
 typedef ARRAY(struct hot_function) hot_function_list;
 
-// Lists the functions with the hottest first, and those that only appear as callers last.
-hot_function_list hot_functions_of(const struct profile *profile);
-
 // Returns the function that holds the location, or NO_FUNCTION.
 uint32_t holding_function(const struct profile *profile, const struct location *location);
 

@@ -1,4 +1,5 @@
-// A source line is repeated after each gap, so that every instruction is shown under its own line.
+// Prints an annotated function. A source line is repeated after each gap, so that every instruction is shown
+// under its own line.
 #include "report/annotate/listing.h"
 
 #include <inttypes.h>

@@ -1,4 +1,5 @@
-// A profile has no checksum of a script, so the file's text is shown only if it fits what the profile knows.
+// Annotates a script's function with its source lines. A profile has no checksum of a script, so the file's
+// text is shown only if it fits what the profile knows.
 #include "report/annotate/script.h"
 
 #include <inttypes.h>

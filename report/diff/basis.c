@@ -1,5 +1,5 @@
-// Weights already allow for the rate of sampling, so only the number of runs or the duration is left to
-// divide by.
+// Puts two profiles on one footing before they are compared. Weights already allow for the rate of sampling,
+// so only the number of runs or the duration is left to divide by.
 #include "report/diff/basis.h"
 
 #include <inttypes.h>

@@ -1,4 +1,5 @@
-// The two profiles are joined into one whose two events are the sides, so one histogram pairs up their rows.
+// Works out how each row has changed between two profiles. The two profiles are joined into one whose two
+// events are the sides, so one histogram pairs up their rows.
 #include "report/diff/diff.h"
 
 #include <math.h>

@@ -1,5 +1,5 @@
-// The walk keeps a cursor for each sample. At each node it moves the cursors on by a frame, and sorts them
-// into the node's children.
+// Walks the call tree that a profile's stacks form. The walk keeps a cursor for each sample. At each node it
+// moves the cursors on by a frame, and sorts them into the node's children.
 #include "report/flame/call_tree.h"
 
 #include "base/text.h"
@@ -110,22 +110,22 @@ struct cursor {
     struct code_group_span code_groups_left; // of the location in hand
     uint32_t sample;
     uint32_t frame; // the last that it reached, or NO_FRAME past the leaf
-    enum sample_state state;
+    enum thread_state state;
     bool awaits_state_frame;
 };
 
 static struct cursor cursor_at_root(const struct call_tree *tree, uint32_t sample)
 {
     const struct profile *profile = tree->profile;
-    enum sample_state state =
-        tree->shows_states ? sample_state(profile, profile_sample(profile, sample)) : SAMPLE_RUNNING;
+    enum thread_state state =
+        tree->shows_states ? sample_state(profile, profile_sample(profile, sample)) : STATE_RUNNING;
     size_t depth;
     const uint32_t *locations = profile_stack(profile, profile_sample(profile, sample)->stack, &depth);
     return (struct cursor){.locations = locations,
                            .locations_left = (uint32_t)depth,
                            .sample = sample,
                            .state = state,
-                           .awaits_state_frame = state != SAMPLE_RUNNING};
+                           .awaits_state_frame = state != STATE_RUNNING};
 }
 
 // Moves on a cursor that has reached a node at `depth`, and returns the next frame on its way.
@@ -258,7 +258,7 @@ struct call_tree call_tree_of(const struct profile *profile, const key_list *key
 void call_tree_show_states(struct call_tree *tree)
 {
     tree->shows_states = true;
-    for (enum sample_state state = 0; state < SAMPLE_STATES; state++) {
+    for (enum thread_state state = 0; state < THREAD_STATES; state++) {
         SCOPED_MEMORY char *name = format_string("[%s]", key_choice(KEY_STATE, state));
         tree->state_frames[state] = add_frame(tree, FRAME_OTHER, name);
     }

@@ -22,7 +22,7 @@ struct call_node {
     uint32_t sample;                           // a sample whose stack ends here, if `self` has any
     struct value self;                         // of the first event
     struct value totals[MOST_COMPARED_EVENTS]; // with all that it calls, of the first events
-    uint64_t state_ns[SAMPLE_STATES];          // the first event's total by state, if the tree shows states
+    uint64_t state_ns[THREAD_STATES];          // the first event's total by state, if the tree shows states
 };
 
 struct call_tree {
@@ -35,7 +35,7 @@ struct call_tree {
     uint32_t truncation_frame;
     const struct short_names *short_names; // set if the frames have labels
     bool shows_states;
-    uint32_t state_frames[SAMPLE_STATES];
+    uint32_t state_frames[THREAD_STATES];
 };
 
 // Below the root come comm if the profile has it, the other labels among `keys`, and then the code.

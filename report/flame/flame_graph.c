@@ -124,10 +124,10 @@ static struct drawing select_frames(const struct flame_graph *graph, struct sear
     return drawing;
 }
 
-static enum sample_state main_state(const struct call_node *node)
+static enum thread_state main_state(const struct call_node *node)
 {
-    enum sample_state most = 0;
-    for (enum sample_state state = 0; state < SAMPLE_STATES; state++)
+    enum thread_state most = 0;
+    for (enum thread_state state = 0; state < THREAD_STATES; state++)
         most = node->state_ns[state] > node->state_ns[most] ? state : most;
     return most;
 }
@@ -142,7 +142,7 @@ static const double least_for_full_colour = 70;
 
 static void print_state_classes(const struct call_tree *tree, const struct call_node *node, FILE *out)
 {
-    enum sample_state state = main_state(node);
+    enum thread_state state = main_state(node);
     bool is_mixed = percent(node->state_ns[state], node->totals[0].weight) < least_for_full_colour;
     fprintf(out, "%s %s%s", key_choice(KEY_STATE, state),
             call_frame_kind(tree, node->frame) == FRAME_KERNEL ? "s3" : "s0", is_mixed ? " mixed" : "");
@@ -150,7 +150,7 @@ static void print_state_classes(const struct call_tree *tree, const struct call_
 
 static void print_state_shares(const struct call_node *node, FILE *out)
 {
-    for (enum sample_state state = 0; state < SAMPLE_STATES; state++) {
+    for (enum thread_state state = 0; state < THREAD_STATES; state++) {
         if (!node->state_ns[state])
             continue;
         fprintf(out, "; %s", key_choice(KEY_STATE, state));
@@ -254,7 +254,7 @@ static void print_legend(const struct flame_graph *graph, FILE *out)
               "<b class=\"other\">within noise</b>",
               out);
     } else if (graph->tree->shows_states) {
-        for (enum sample_state state = 0; state < SAMPLE_STATES; state++)
+        for (enum thread_state state = 0; state < THREAD_STATES; state++)
             fprintf(out, "<b class=\"%1$s\">%1$s</b>", key_choice(KEY_STATE, state));
         fputs("<span>pale: mixed; dark: kernel</span>", out);
     } else {

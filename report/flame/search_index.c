@@ -1,7 +1,7 @@
-// The index is the call tree without recursion, since a search only asks whether a stack has a function at
-// all. If it is too large, its narrowest nodes are dropped, and each function keeps the weight that it lost
-// that way. So one function's sum is always exact, and that of several has known bounds. search.js describes
-// the text.
+// Writes the index by which a flame graph is searched. The index is the call tree without recursion, since a
+// search only asks whether a stack has a function at all. If it is too large, its narrowest nodes are
+// dropped, and each function keeps the weight that it lost that way. So one function's sum is always exact,
+// and that of several has known bounds. search.js describes the text.
 #include "report/flame/search_index.h"
 
 #include <inttypes.h>

@@ -1,5 +1,5 @@
-// A function's cost is its share of every event, where its own samples count for more than those of its
-// callees.
+// Chooses the functions whose code goes into the page. A function's cost is its share of every event, where
+// its own samples count for more than those of its callees.
 #include "report/html/costly_functions.h"
 
 #include "report/annotate/hot_functions.h"

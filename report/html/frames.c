@@ -1,4 +1,5 @@
-// A frame has each spelling that another report gives it, so that any of them can be searched for.
+// Writes the page's frames and locations. A frame has each spelling that another report gives it, so that any
+// of them can be searched for.
 #include "report/html/frames.h"
 
 #include <inttypes.h>

@@ -1,4 +1,4 @@
-// Everything here that others could have chosen goes through put_markup.
+// Writes the page's heading. Everything here that others could have chosen goes through put_markup.
 #include "report/html/heading.h"
 
 #include <inttypes.h>

@@ -1,14 +1,14 @@
-// The viewer gets every label as text, so it needs to know nothing of their forms.
+// Writes the page's labels. The viewer gets every label as text, so it needs to know nothing of their forms.
 #include "report/html/labels.h"
 
 #include "base/buckets.h"
-#include "base/clock.h"
 #include "profile/field_name.h"
 #include "profile/probe_fields.h"
 #include "profile/script_frames.h"
 #include "report/distributions.h"
 #include "report/html/script_json.h"
 #include "report/names.h"
+#include "report/seconds.h"
 
 enum {
     // Another program's profile can have any number of labels, and each takes room for every label set.
@@ -73,17 +73,12 @@ static json_t *key_json(const struct profile *profile, struct named_key key, jso
                      script_json_strings(&texts), "byLabelSet", by_set);
 }
 
-static double seconds_of(uint64_t ns)
-{
-    return (double)ns / (double)NS_PER_SECOND;
-}
-
 static json_t *time_json(const struct profile *profile, json_t *starts)
 {
     for (size_t i = 0; profile->slice_ns && i < json_array_size(starts); i++)
         if (json_is_real(json_array_get(starts, i)))
-            return json_pack("{sf sf sO}", "origin", seconds_of(profile->start_ns), "slice",
-                             seconds_of(profile->slice_ns), "starts", starts);
+            return json_pack("{sf sf sO}", "origin", in_seconds(profile->start_ns), "slice",
+                             in_seconds(profile->slice_ns), "starts", starts);
     return json_null();
 }
 

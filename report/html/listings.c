@@ -1,5 +1,5 @@
-// Paths are only taken from a binary's own line information, never from the profile, which could name any
-// file.
+// Reads the code that the page shows. Paths are only taken from a binary's own line information, never from
+// the profile, which could name any file.
 #include "report/html/listings.h"
 
 #include <sys/param.h>

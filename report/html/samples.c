@@ -1,5 +1,6 @@
-// The samples are sorted by their stacks, so that each need only say how it differs from the one before. They
-// are printed as they are read, since a small file of deep stacks can have many millions of frames.
+// Writes the page's samples. The samples are sorted by their stacks, so that each need only say how it
+// differs from the one before. They are printed as they are read, since a small file of deep stacks can have
+// many millions of frames.
 #include "report/html/samples.h"
 
 #include <inttypes.h>

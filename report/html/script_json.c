@@ -1,4 +1,5 @@
-// In JSON, a "<" can only be in a string, where an escape means the same.
+// Writes JSON that cannot end a <script> element. In JSON, a "<" can only be in a string, where an escape
+// means the same.
 #include "report/html/script_json.h"
 
 #include "base/cleanup.h"

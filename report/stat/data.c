@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "report/escape.h"
+#include "report/seconds.h"
 #include "report/stat/rows.h"
 #include "report/stat/stat.h"
 
@@ -62,9 +63,9 @@ void stat_print_json(const struct stat_view *view, const struct stat_counts *cou
     for (size_t event = 0; event < counts->events.count; event++)
         json_array_append_new(events, event_json(counts, event));
     json_t *report = json_pack("{si so sf so}", "version", 1, "target", json_text(view->target), "duration",
-                               stat_seconds(counts->duration_ns), "events", events);
+                               in_seconds(counts->duration_ns), "events", events);
     if (view->has_intervals)
-        json_object_set_new(report, "time", json_real(stat_seconds(counts->elapsed_ns)));
+        json_object_set_new(report, "time", json_real(in_seconds(counts->elapsed_ns)));
     if (counts->runs) {
         json_object_set_new(report, "runs", json_integer((json_int_t)counts->runs));
         json_object_set_new(report, "duration_spread", spread_json(counts, counts->duration_spread));
@@ -101,7 +102,7 @@ static void put_keys(const struct stat_view *view, const struct stat_counts *cou
 static void put_records(const struct stat_view *view, const struct stat_counts *counts,
                         const struct stat_line *line, FILE *out)
 {
-    SCOPED_MEMORY char *time = format_string("%.6f", stat_seconds(counts->elapsed_ns));
+    SCOPED_MEMORY char *time = format_string("%.6f", in_seconds(counts->elapsed_ns));
     SCOPED_MEMORY char *cpu = format_string("%" PRIu32, line->cpu);
     for (size_t event = 0; event < counts->events.count; event++) {
         struct stat_value value = line->values ? line->values[event] : (struct stat_value){0};

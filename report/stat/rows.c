@@ -1,4 +1,5 @@
-// Ties are broken by name, so that equal counts always print in the same order.
+// Makes and sorts the rows of `ktally stat`. Ties are broken by name, so that equal counts always print in
+// the same order.
 #include "report/stat/rows.h"
 
 #include <math.h>

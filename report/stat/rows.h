@@ -32,8 +32,3 @@ static inline bool stat_has_key(const struct stat_counts *counts, enum key key)
 {
     return counts->keys & KEY_BIT(key);
 }
-
-static inline double stat_seconds(uint64_t ns)
-{
-    return (double)ns / (double)NS_PER_SECOND;
-}

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "report/seconds.h"
 #include "report/stat/rows.h"
 #include "report/stat/stat.h"
 
@@ -93,7 +94,7 @@ static void put_leading_keys(const struct stat_view *view, const struct stat_cou
                              const struct stat_line *line, FILE *out)
 {
     if (view->has_intervals)
-        fprintf(out, "%16.9f%s", stat_seconds(counts->elapsed_ns), view->separator);
+        fprintf(out, "%16.9f%s", in_seconds(counts->elapsed_ns), view->separator);
     if (stat_has_key(counts, KEY_CPU))
         fprintf(out, "CPU%" PRIu32 "%s", line->cpu, view->separator);
     if (stat_has_key(counts, KEY_SYSCALL))

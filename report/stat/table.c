@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "report/escape.h"
+#include "report/seconds.h"
 #include "report/stat/rows.h"
 #include "report/stat/stat.h"
 
@@ -46,9 +47,9 @@ static void print_heading(const struct stat_view *view, const struct stat_counts
         fputs(", idle left out", out);
     if (stat_has_spreads(counts))
         fprintf(out, ", mean of %" PRIu64 " runs, %.6f s +- %.2f%%", counts->runs,
-                stat_seconds(counts->duration_ns), counts->duration_spread);
+                in_seconds(counts->duration_ns), counts->duration_spread);
     else if (!view->has_intervals)
-        fprintf(out, ", %.3f s", stat_seconds(counts->duration_ns));
+        fprintf(out, ", %.3f s", in_seconds(counts->duration_ns));
     fputs(": ", out);
     put_printable(view->target, out);
     putc('\n', out);
@@ -84,7 +85,7 @@ static void print_rate(const struct stat_counts *counts, const struct stat_event
     if (event->is_clock)
         fprintf(out, " %14.2f CPUs", count / (double)counts->duration_ns);
     else
-        fprintf(out, " %14.1f /s", count / stat_seconds(counts->duration_ns));
+        fprintf(out, " %14.1f /s", count / in_seconds(counts->duration_ns));
 }
 
 static void print_totals(const struct stat_view *view, const struct stat_counts *counts, FILE *out)
@@ -148,7 +149,7 @@ static void print_line(const struct stat_view *view, const struct stat_counts *c
                        const struct stat_line *line, FILE *out)
 {
     if (view->has_intervals)
-        fprintf(out, "%10.3f", stat_seconds(counts->elapsed_ns));
+        fprintf(out, "%10.3f", in_seconds(counts->elapsed_ns));
     else
         putc(' ', out);
     for (size_t i = 0; i < counts->events.count; i++) {

@@ -1,4 +1,4 @@
-// A page is a heading, and as many rows or instructions as fit below it.
+// Lays out one screen of `top`. A page is a heading, and as many rows or instructions as fit below it.
 #include "report/top/live_page.h"
 
 #include <sys/param.h>

@@ -1,4 +1,5 @@
-// After every change, the profile is filtered down to the current place and its lines are listed anew.
+// Keeps the user's place in `top`. After every change, the profile is filtered down to the current place and
+// its lines are listed anew.
 #include "report/top/live_view.h"
 
 #include <inttypes.h>

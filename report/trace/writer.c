@@ -1,4 +1,5 @@
-// The thread holds each batch back until the next one arrives, so that it can print both in time order.
+// Runs the thread that prints a trace. The thread holds each batch back until the next one arrives, so that
+// it can print both in time order.
 #include "report/trace/writer.h"
 
 #include <stdatomic.h>

@@ -1,4 +1,5 @@
-// A block starts at the read that brought it in, and replaces the block that was unused for longest.
+// Caches blocks of an ELF file. A block starts at the read that brought it in, and replaces the block that
+// was unused for longest.
 #include "symbols/elf/block_cache.h"
 
 #include <sys/param.h>

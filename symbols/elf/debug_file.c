@@ -1,4 +1,5 @@
-// Every candidate is checked against the program first, since the wrong debug file would give wrong names.
+// Searches for a program's debug files. Every candidate is checked against the program first, since the wrong
+// debug file would give wrong names.
 #include "symbols/elf/debug_file.h"
 
 #include "base/safe_open.h"

@@ -1,4 +1,5 @@
-// A file can be mapped only if it starts on a page, so it is found by its magic number, whatever holds it.
+// Finds an ELF file inside a larger file. A file can be mapped only if it starts on a page, so it is found by
+// its magic number, whatever holds it.
 #include "symbols/elf/embedded.h"
 
 #include <fcntl.h>

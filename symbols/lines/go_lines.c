@@ -1,5 +1,5 @@
-// An inlined call names its function, and an instruction that has the place of the call. The table's answer
-// for that instruction is the next frame.
+// Reads lines and inlined calls from Go's table. An inlined call names its function, and an instruction that
+// has the place of the call. The table's answer for that instruction is the next frame.
 #include "symbols/lines/go_lines.h"
 
 enum {

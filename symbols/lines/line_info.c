@@ -1,5 +1,5 @@
-// An address leads to a compilation unit. The unit's line table gives the line, and its scopes give the
-// functions.
+// Finds the lines and the inlined functions at an address. An address leads to a compilation unit. The unit's
+// line table gives the line, and its scopes give the functions.
 #include "symbols/lines/line_info.h"
 
 #include <dwarf.h>

@@ -1,5 +1,5 @@
-// The index has a record for each unit that has code: a header with the unit's offset, and ranges of
-// addresses.
+// Searches .debug_aranges. The index has a record for each unit that has code: a header with the unit's
+// offset, and ranges of addresses.
 #include "symbols/lines/unit_index.h"
 
 #include "symbols/elf/packed_section.h"

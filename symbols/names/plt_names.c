@@ -1,4 +1,5 @@
-// A stub jumps through a GOT entry, and the relocation that fills that entry names the stub's target.
+// Names the stubs of a procedure linkage table. A stub jumps through a GOT entry, and the relocation that
+// fills that entry names the stub's target.
 #include "symbols/names/plt_names.h"
 
 #include "symbols/elf/plt_stubs.h"

@@ -1,5 +1,5 @@
-// Symbols with the same extent are either aliases or folded functions. Their names decide which where they
-// can, and the line table decides the rest.
+// Finds the code that several functions share. Symbols with the same extent are either aliases or folded
+// functions. Their names decide which where they can, and the line table decides the rest.
 #include "symbols/names/shared_code.h"
 
 #include "base/shared_name.h"

@@ -1,4 +1,5 @@
-// The first full table that names any function is used, and .dynsym is added to it.
+// Chooses a file's symbol tables. The first full table that names any function is used, and .dynsym is added
+// to it.
 #include "symbols/names/table_choice.h"
 
 #include "symbols/elf/debug_file.h"

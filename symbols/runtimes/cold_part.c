@@ -1,5 +1,6 @@
-// The part's call frame information comes straight after the function's. So would that of the next function,
-// but only the part jumps into the middle of the function.
+// Finds the cold part of a function that has no symbol for it. The part's call frame information comes
+// straight after the function's. So would that of the next function, but only the part jumps into the middle
+// of the function.
 #include "symbols/runtimes/cold_part.h"
 
 #include "base/memory.h"

@@ -1,4 +1,5 @@
-// The record has no mark, so it is known by its shape, and then by its agreement with the table's header.
+// Finds Go's record of a program's layout. The record has no mark, so it is known by its shape, and then by
+// its agreement with the table's header.
 #include "symbols/runtimes/go_module.h"
 
 #include <sys/param.h>

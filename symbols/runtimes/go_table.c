@@ -1,4 +1,5 @@
-// Every offset in the table is checked before it is used, since the file may be damaged or hostile.
+// Reads Go's table of functions. Every offset in the table is checked before it is used, since the file may
+// be damaged or hostile.
 #include "symbols/runtimes/go_table.h"
 
 #include <sys/param.h>

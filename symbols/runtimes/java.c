@@ -18,7 +18,7 @@ static bool refuse(const struct elf_file *file, const char *what)
 }
 
 // Until a process is read, the details are the places of the exported variables.
-static bool recognize(const struct elf_file *file, struct interpreter *interpreter)
+static bool recognize(const struct elf_file *file, struct runtime_info *info)
 {
     if (strcmp(basename(file->path), "libjvm.so") != 0 || !file->code.count)
         return false;
@@ -28,7 +28,7 @@ static bool recognize(const struct elf_file *file, struct interpreter *interpret
         return refuse(file, "a JVM that does not describe itself");
     if (file->header.e_machine != EM_X86_64)
         return refuse(file, "a JVM for another processor");
-    struct runtime *runtime = &interpreter->runtime;
+    struct runtime *runtime = &info->runtime;
     for (enum java_export export = 0; export < JAVA_EXPORTS; export ++)
         runtime->details[export] =
             (uint64_t)runtime_distance_from_base(file->code.items[0], symbols[export].st_value);

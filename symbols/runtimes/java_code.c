@@ -1,4 +1,5 @@
-// A method is named as in com.example.Shop.serve(int, String[]), and its file as in com/example/Shop.java.
+// Decodes a Java method's name and lines. A method is named as in com.example.Shop.serve(int, String[]), and
+// its file as in com/example/Shop.java.
 #include "symbols/runtimes/java_code.h"
 
 #include <string.h>

@@ -1,4 +1,5 @@
-// Versions differ in which fields they have, so the fields decide, and not the version's number.
+// Fills in the layout that HotSpot's walker needs. Versions differ in which fields they have, so the fields
+// decide, and not the version's number.
 #include "symbols/runtimes/java_layout.h"
 
 struct maker {

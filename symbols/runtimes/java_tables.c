@@ -1,4 +1,5 @@
-// An entry points to its names, which lie close together, so the pages that hold them are kept.
+// Reads HotSpot's tables from a process's memory. An entry points to its names, which lie close together, so
+// the pages that hold them are kept.
 #include "symbols/runtimes/java_tables.h"
 
 #include <string.h>

@@ -77,7 +77,7 @@ static bool refuse(const struct elf_file *file, const uint32_t *constants, const
 }
 
 static bool describe(const struct elf_file *file, const GElf_Sym *symbols, const uint32_t *constants,
-                     const struct v8_release *release, struct interpreter *interpreter)
+                     const struct v8_release *release, struct runtime_info *info)
 {
     struct v8_layout layout = {.types = {.function = (uint16_t)constants[FUNCTION_TYPE],
                                          .shared = (uint16_t)constants[SHARED_TYPE],
@@ -86,17 +86,17 @@ static bool describe(const struct elf_file *file, const GElf_Sym *symbols, const
                                          .bytecode = (uint16_t)constants[BYTECODE_TYPE]},
                                .fields = release->fields};
     read_opcodes(file, &symbols[OPCODE_SIZES], layout.opcodes);
-    struct runtime *runtime = &interpreter->runtime;
+    struct runtime *runtime = &info->runtime;
     RUNTIME_SET_DETAILS(runtime, layout);
     runtime->version = (uint16_t)release->node;
-    struct segment *loop = interpreter->loop;
+    struct segment *loop = info->loop;
     *loop = runtime_place_in_file(file, &symbols[symbols[INVOKE].st_value ? INVOKE : INVOKE_BY_CLANG]);
     struct segment code = loop->size ? *loop : runtime_place_in_file(file, &symbols[ANY_CODE]);
     return code.size && code.offset < (uint64_t)file->status.st_size &&
            !__builtin_add_overflow(code.offset, 0, &runtime->loop_offset);
 }
 
-static bool recognize(const struct elf_file *file, struct interpreter *interpreter)
+static bool recognize(const struct elf_file *file, struct runtime_info *info)
 {
     // This spares other files a search of their symbols. The section moves Node's code to large pages.
     if (!elf_file_section(file, "lpstub") && language_of_runtime(file->path) != LANGUAGE_JAVASCRIPT)
@@ -119,7 +119,7 @@ static bool recognize(const struct elf_file *file, struct interpreter *interpret
         return refuse(file, constants, " and no symbols for debuggers");
     if (constants[REFERENCE_SIZE] != sizeof(uint64_t))
         return refuse(file, constants, " and pointer compression");
-    return describe(file, symbols, constants, release, interpreter);
+    return describe(file, symbols, constants, release, info);
 }
 
 static uint32_t find_line(const struct script_code *code __attribute__((unused)), uint64_t position)

@@ -1,5 +1,6 @@
-// V8 exports some of its offsets for debuggers, but not the same ones from one version to the next, and some
-// under the wrong class. So they are listed here, for builds without pointer compression.
+// Lists the offsets of each version of V8. V8 exports some of its offsets for debuggers, but not the same
+// ones from one version to the next, and some under the wrong class. So they are listed here, for builds
+// without pointer compression.
 #include "symbols/runtimes/javascript_layouts.h"
 
 #include <stdbool.h>

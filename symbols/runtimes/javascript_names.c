@@ -1,4 +1,5 @@
-// A function without a name is told from its neighbours by its line.
+// Puts together a JavaScript function's name and file. A function without a name is told from its neighbours
+// by its line.
 #include "symbols/runtimes/javascript_names.h"
 
 #include <ctype.h>

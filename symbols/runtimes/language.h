@@ -1,4 +1,4 @@
-// The interface that each interpreted language implements, as NAME_reader.
+// The interface that each language with a walker implements in user space, as NAME_reader.
 #pragma once
 
 #include "maps/script.h"
@@ -8,8 +8,9 @@ enum {
     LOOP_PARTS = 2 // A compiler may move a function's cold code elsewhere.
 };
 
-struct interpreter {
-    struct runtime runtime;
+// All that is known of a runtime.
+struct runtime_info {
+    struct runtime runtime; // the part that BPF is given
     struct segment loop[LOOP_PARTS];
     // If the loop leaves its work to this function or to a JIT, a script's frames stand in for that instead.
     struct segment loop_callee;
@@ -35,8 +36,8 @@ struct code_bytes {
 };
 
 struct language_reader {
-    // Returns false if the file is not this language's interpreter, or is one that cannot be walked.
-    bool (*recognize)(const struct elf_file *file, struct interpreter *interpreter);
+    // Returns false if the file is not this language's runtime, or is one that cannot be walked.
+    bool (*recognize)(const struct elf_file *file, struct runtime_info *info);
     // For a runtime that steps through its code: completes the details from a process that has it at `base`.
     bool (*read_process)(const struct elf_file *file, int memory_fd, uint64_t base, struct runtime *runtime);
     // Sets the code's name and file to UTF-8, or leaves one of them NULL. Its other members are filled in.
@@ -47,3 +48,6 @@ struct language_reader {
 #define X(id, name, ...) extern const struct language_reader name##_reader;
 LANGUAGES(X)
 #undef X
+
+// By language. That of LANGUAGE_NONE is NULL.
+extern const struct language_reader *const language_readers[LANGUAGE_COUNT];

@@ -89,17 +89,17 @@ static bool check_release(const struct elf_file *file, const GElf_Sym *symbols, 
            refuse(file, "a PHP whose records are not those of its version");
 }
 
-static bool describe(const struct elf_file *file, const GElf_Sym *symbols, struct interpreter *interpreter)
+static bool describe(const struct elf_file *file, const GElf_Sym *symbols, struct runtime_info *info)
 {
-    struct segment loop = interpreter->loop[0] = runtime_place_in_file(file, &symbols[LOOP]);
-    interpreter->loop[1] = cold_part_of(file, loop);
-    struct runtime *runtime = &interpreter->runtime;
+    struct segment loop = info->loop[0] = runtime_place_in_file(file, &symbols[LOOP]);
+    info->loop[1] = cold_part_of(file, loop);
+    struct runtime *runtime = &info->runtime;
     struct php_layout layout = layouts[runtime->version];
     layout.current_frame =
         runtime_distance_from_base(loop, symbols[GLOBALS].st_value + (uint64_t)layout.current_frame);
     for (size_t part = 0; part < PHP_LOOP_PARTS; part++)
-        if (__builtin_add_overflow(interpreter->loop[part].offset, 0, &layout.loop[part].offset) ||
-            __builtin_add_overflow(interpreter->loop[part].size, 0, &layout.loop[part].size))
+        if (__builtin_add_overflow(info->loop[part].offset, 0, &layout.loop[part].offset) ||
+            __builtin_add_overflow(info->loop[part].size, 0, &layout.loop[part].size))
             return false;
     runtime->loop_offset = layout.loop[0].offset;
     runtime->loop_frame = prologue_frame(file, loop.address);
@@ -107,7 +107,7 @@ static bool describe(const struct elf_file *file, const GElf_Sym *symbols, struc
     return loop.size;
 }
 
-static bool recognize(const struct elf_file *file, struct interpreter *interpreter)
+static bool recognize(const struct elf_file *file, struct runtime_info *info)
 {
     // This spares all other files a search of their symbols.
     if (!strstr(basename(file->path), "php"))
@@ -125,8 +125,8 @@ static bool recognize(const struct elf_file *file, struct interpreter *interpret
     if (!symbols[GLOBALS].st_value)
         return symbols[GLOBALS_OF_THREADS].st_value && refuse(file, "a thread-safe PHP");
     struct release release = read_release(file);
-    interpreter->runtime.version = (uint16_t)release.minor;
-    return check_release(file, symbols, release) && describe(file, symbols, interpreter);
+    info->runtime.version = (uint16_t)release.minor;
+    return check_release(file, symbols, release) && describe(file, symbols, info);
 }
 
 // The name of an anonymous class has a zero after what PHP shows of it.

@@ -1,4 +1,4 @@
-// Any instruction that a plain prologue does not have ends the reading.
+// Reads an x86-64 prologue. Any instruction that a plain prologue does not have ends the reading.
 #include "symbols/runtimes/prologue.h"
 
 enum {

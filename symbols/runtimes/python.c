@@ -88,11 +88,11 @@ static bool refuse_release(const struct elf_file *file, struct release release)
     return refuse(file, release.minor ? what : "an older Python");
 }
 
-static bool describe(const struct elf_file *file, const GElf_Sym *symbols, struct interpreter *interpreter)
+static bool describe(const struct elf_file *file, const GElf_Sym *symbols, struct runtime_info *info)
 {
-    struct segment loop = interpreter->loop[0] = runtime_place_in_file(file, &symbols[LOOP]);
-    interpreter->loop[1] = runtime_place_in_file(file, &symbols[COLD_LOOP]);
-    struct runtime *runtime = &interpreter->runtime;
+    struct segment loop = info->loop[0] = runtime_place_in_file(file, &symbols[LOOP]);
+    info->loop[1] = runtime_place_in_file(file, &symbols[COLD_LOOP]);
+    struct runtime *runtime = &info->runtime;
     struct python_layout layout = python_layouts[runtime->version];
     layout.code_type = runtime_distance_from_base(loop, symbols[CODE_TYPE].st_value);
     layout.runtime_state = runtime_distance_from_base(loop, symbols[RUNTIME_STATE].st_value);
@@ -103,7 +103,7 @@ static bool describe(const struct elf_file *file, const GElf_Sym *symbols, struc
     return loop.size && !__builtin_add_overflow(loop.offset, 0, &runtime->loop_offset);
 }
 
-static bool recognize(const struct elf_file *file, struct interpreter *interpreter)
+static bool recognize(const struct elf_file *file, struct runtime_info *info)
 {
     // This spares all other files a search of their symbols. The section is new in 3.10.
     if (!elf_file_section(file, ".PyRuntime") && !strstr(basename(file->path), "python"))
@@ -118,10 +118,10 @@ static bool recognize(const struct elf_file *file, struct interpreter *interpret
     if (elf_file_word_size(file) != sizeof(uint64_t))
         return refuse(file, "a 32-bit Python");
     struct release release = read_release(file, symbols);
-    interpreter->runtime.version = version_of(release);
-    if (interpreter->runtime.version == PYTHON_VERSIONS)
+    info->runtime.version = version_of(release);
+    if (info->runtime.version == PYTHON_VERSIONS)
         return refuse_release(file, release);
-    return symbols[RUNTIME_STATE].st_value && describe(file, symbols, interpreter);
+    return symbols[RUNTIME_STATE].st_value && describe(file, symbols, info);
 }
 
 static void decode(const struct code_bytes parts[CODE_PARTS], struct script_code *code)

@@ -1,5 +1,5 @@
-// CPython has had three formats for a table of lines. Each is a series of stretches of bytecode, with the
-// change in the line number from one to the next.
+// Decodes CPython's strings and tables of lines. CPython has had three formats for a table of lines. Each is
+// a series of stretches of bytecode, with the change in the line number from one to the next.
 #include "symbols/runtimes/python_code.h"
 
 #include "maps/python.h"

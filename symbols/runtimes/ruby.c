@@ -63,16 +63,16 @@ static bool read_version(const struct elf_file *file, const GElf_Sym *symbols, s
     return refuse(file, what);
 }
 
-static bool describe(const struct elf_file *file, GElf_Sym *symbols, struct interpreter *interpreter)
+static bool describe(const struct elf_file *file, GElf_Sym *symbols, struct runtime_info *info)
 {
     struct ruby_loop loop = ruby_find_loop(file, symbols[EXEC].st_value, symbols[EVALUATOR].st_value);
     if (!loop.exec.st_size) {
         find_symbols(file, SHT_SYMTAB, symbols);
         loop = ruby_find_loop(file, symbols[EXEC].st_value, symbols[EVALUATOR].st_value);
     }
-    struct segment exec = interpreter->loop[0] = runtime_place_in_file(file, &loop.exec);
-    interpreter->loop_callee = loop.core.st_size ? runtime_place_in_file(file, &loop.core) : exec;
-    struct runtime *runtime = &interpreter->runtime;
+    struct segment exec = info->loop[0] = runtime_place_in_file(file, &loop.exec);
+    info->loop_callee = loop.core.st_size ? runtime_place_in_file(file, &loop.core) : exec;
+    struct runtime *runtime = &info->runtime;
     struct ruby_layout layout = versions[runtime->version].layout;
     if (!exec.size || __builtin_add_overflow(exec.offset, 0, &runtime->loop_offset) ||
         __builtin_add_overflow(exec.size, 0, &layout.exec_size))
@@ -86,7 +86,7 @@ static bool describe(const struct elf_file *file, GElf_Sym *symbols, struct inte
     return true;
 }
 
-static bool recognize(const struct elf_file *file, struct interpreter *interpreter)
+static bool recognize(const struct elf_file *file, struct runtime_info *info)
 {
     // This spares all other files a search of their symbols.
     if (!strstr(basename(file->path), "ruby"))
@@ -99,7 +99,7 @@ static bool recognize(const struct elf_file *file, struct interpreter *interpret
         return false;
     if (file->header.e_machine != EM_X86_64 || elf_file_word_size(file) != sizeof(uint64_t))
         return refuse(file, "a Ruby for another architecture");
-    return read_version(file, symbols, &interpreter->runtime) && describe(file, symbols, interpreter);
+    return read_version(file, symbols, &info->runtime) && describe(file, symbols, info);
 }
 
 // ZJIT's frames have unwritten words, and records. YJIT's have neither.

@@ -1,5 +1,6 @@
-// Instructions are matched at every byte, without decoding. A match by chance would also have to lead to the
-// very start of a function, or into the file's variables.
+// Finds Ruby's private functions and variables in the code of its exported ones. Instructions are matched at
+// every byte, without decoding. A match by chance would also have to lead to the very start of a function, or
+// into the file's variables.
 #include "symbols/runtimes/ruby_functions.h"
 
 #include <string.h>

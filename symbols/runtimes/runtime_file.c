@@ -1,4 +1,5 @@
-// A table of symbols is read whole, and only for a file that seems to hold a runtime.
+// Finds symbols in a runtime's file, and says when it cannot be walked. A table of symbols is read whole, and
+// only for a file that seems to hold a runtime.
 #include "symbols/runtimes/runtime_file.h"
 
 #include <pthread.h>

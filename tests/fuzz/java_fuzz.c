@@ -1,7 +1,7 @@
 // Fuzzes what is read from a JVM. The input is taken first for the parts of a method or a chain, with bars
 // between them, and then for the memory that holds the JVM's tables.
-#include "symbols/runtimes/interpreter.h"
 #include "symbols/runtimes/java_layout.h"
+#include "symbols/runtimes/script_code.h"
 #include "tests/fuzz/fuzz.h"
 
 static void decode_method(const uint8_t *bytes, size_t size)

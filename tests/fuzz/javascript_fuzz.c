@@ -3,7 +3,8 @@
 #include "maps/javascript.h"
 
 #include "report/annotate/definitions.h"
-#include "symbols/runtimes/interpreter.h"
+#include "symbols/runtimes/runtime_info.h"
+#include "symbols/runtimes/script_code.h"
 #include "tests/fuzz/fuzz.h"
 
 static void decode(const uint8_t *bytes, size_t size)
@@ -28,9 +29,9 @@ static void recognize(const uint8_t *bytes, size_t size)
 {
     SCOPED_FD int fd = file_of(bytes, size);
     SCOPED_ELF_FILE struct elf_file *elf = elf_file_open(fd, "node");
-    SCOPED_MEMORY struct interpreter *interpreter = elf ? interpreter_in(elf) : NULL;
-    if (interpreter && interpreter->runtime.language == LANGUAGE_JAVASCRIPT)
-        expect(interpreter->runtime.loop_offset < size);
+    SCOPED_MEMORY struct runtime_info *info = elf ? runtime_info_of(elf) : NULL;
+    if (info && info->runtime.language == LANGUAGE_JAVASCRIPT)
+        expect(info->runtime.loop_offset < size);
 }
 
 static void find_ends(const uint8_t *bytes, size_t size)

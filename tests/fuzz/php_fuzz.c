@@ -1,7 +1,8 @@
 // Fuzzes what ktally reads of PHP. An input is either the interpreter's file, or else a line with a class, a
 // line with a function, and then a script, which also serves as its own file's name.
 #include "report/annotate/definitions.h"
-#include "symbols/runtimes/interpreter.h"
+#include "symbols/runtimes/runtime_info.h"
+#include "symbols/runtimes/script_code.h"
 #include "tests/fuzz/fuzz.h"
 
 static struct code_bytes take_line(struct byte_reader *reader)
@@ -38,7 +39,7 @@ FUZZ(bytes, size)
     }
     SCOPED_FD int fd = file_of(bytes, size);
     SCOPED_ELF_FILE struct elf_file *file = elf_file_open(fd, "php");
-    struct interpreter interpreter = {0};
-    expect(!file || !php_reader.recognize(file, &interpreter) ||
-           interpreter_is_in_loop(&interpreter, interpreter.runtime.loop_offset));
+    struct runtime_info info = {0};
+    expect(!file || !php_reader.recognize(file, &info) ||
+           runtime_info_is_in_loop(&info, info.runtime.loop_offset));
 }

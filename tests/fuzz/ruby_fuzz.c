@@ -3,7 +3,8 @@
 #include "maps/ruby.h"
 
 #include "report/annotate/definitions.h"
-#include "symbols/runtimes/interpreter.h"
+#include "symbols/runtimes/runtime_info.h"
+#include "symbols/runtimes/script_code.h"
 #include "tests/fuzz/fuzz.h"
 
 static struct script_code *decode_method(const uint8_t *bytes, size_t size)
@@ -44,8 +45,8 @@ FUZZ(bytes, size)
     script_code_free(code);
     SCOPED_FD int fd = file_of(bytes, size);
     SCOPED_ELF_FILE struct elf_file *elf = elf_file_open(fd, "ruby");
-    SCOPED_MEMORY struct interpreter *interpreter = elf ? interpreter_in(elf) : NULL;
-    if (interpreter && interpreter->runtime.language == LANGUAGE_RUBY)
-        expect(interpreter->runtime.version < RUBY_VERSIONS &&
-               interpreter_is_in_loop(interpreter, interpreter->runtime.loop_offset));
+    SCOPED_MEMORY struct runtime_info *info = elf ? runtime_info_of(elf) : NULL;
+    if (info && info->runtime.language == LANGUAGE_RUBY)
+        expect(info->runtime.version < RUBY_VERSIONS &&
+               runtime_info_is_in_loop(info, info->runtime.loop_offset));
 }

@@ -2,7 +2,7 @@
 // are the version, and the width and size of each text.
 #include "maps/python.h"
 
-#include "symbols/runtimes/interpreter.h"
+#include "symbols/runtimes/script_code.h"
 #include "tests/fuzz/fuzz.h"
 
 enum {

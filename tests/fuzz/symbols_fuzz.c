@@ -5,7 +5,7 @@
 #include "symbols/elf/embedded.h"
 #include "symbols/lines/line_info.h"
 #include "symbols/names/name_reader.h"
-#include "symbols/runtimes/interpreter.h"
+#include "symbols/runtimes/runtime_info.h"
 #include "tests/fuzz/fuzz.h"
 
 static void look_up(const struct symbol_file *file, struct line_info *lines, uint64_t address)
@@ -60,9 +60,9 @@ FUZZ(bytes, size)
     read_embedded(bytes, size);
     SCOPED_FD int fd = file_of(bytes, size);
     SCOPED_ELF_FILE struct elf_file *elf = elf_file_open(fd, "python");
-    SCOPED_MEMORY struct interpreter *interpreter = elf ? interpreter_in(elf) : NULL;
-    expect(!interpreter || interpreter->runtime.steps_through_code ||
-           interpreter_is_in_loop(interpreter, interpreter->runtime.loop_offset));
+    SCOPED_MEMORY struct runtime_info *info = elf ? runtime_info_of(elf) : NULL;
+    expect(!info || info->runtime.steps_through_code ||
+           runtime_info_is_in_loop(info, info->runtime.loop_offset));
     struct symbol_file *file = symbol_file_load(fd, "program", -1);
     if (!file)
         return;

@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <math.h>
 
-#include "symbols/runtimes/interpreter.h"
+#include "symbols/runtimes/runtime_info.h"
 #include "tests/support/scripts.h"
 
 #define SCENES_PATH "tests/workloads/ruby/scenes.rb"
@@ -233,10 +233,10 @@ DEFINE_TEST(only_a_ruby_for_x86_is_walked)
     SCOPED_FD int fd = open(ruby_library(), O_RDONLY | O_CLOEXEC);
     SCOPED_ELF_FILE struct elf_file *file = elf_file_open(fd, "libruby.so");
     check(file);
-    SCOPED_MEMORY struct interpreter *own = interpreter_in(file);
+    SCOPED_MEMORY struct runtime_info *own = runtime_info_of(file);
     assert_int_equal(own != NULL, runs_on_x86());
     file->header.e_machine = EM_AARCH64;
-    check(!interpreter_in(file));
+    check(!runtime_info_of(file));
 }
 
 DEFINE_TEST(an_unknown_version_has_native_frames_and_a_reason)

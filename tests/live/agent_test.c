@@ -113,12 +113,14 @@ static struct profile *window_of(uint64_t samples, uint64_t second)
     return window;
 }
 
+DEFINE_SCOPED(struct store *, store_free)
+
 DEFINE_TEST(windows_past_the_bound_are_accounted_for_as_lost)
 {
     const char *disk = small_disk(), *filler = fill_disk(disk);
     SCOPED(folder_close) struct folder folder;
     check(folder_open(&folder, disk));
-    SCOPED_STORE struct store *store = store_new(&folder, (struct retention){0}, 16000);
+    SCOPED(store_free_scoped) struct store *store = store_new(&folder, (struct retention){0}, 16000);
     for (uint64_t second = 1; second <= 20; second++)
         store_add(store, window_of(10, second));
     struct store_counters counters = store_counters(store);

@@ -2,7 +2,7 @@
 #include "maps/ruby.h"
 
 #include "report/annotate/definitions.h"
-#include "symbols/runtimes/interpreter.h"
+#include "symbols/runtimes/script_code.h"
 #include "tests/support/test.h"
 
 static void add_part(struct code_notice *notice, enum code_part_kind kind, const char *part)

@@ -1,39 +1,7 @@
-// Hands each question to the reader of its language.
-#include "symbols/runtimes/interpreter.h"
+// Checks a notice of a script's code, and has its language's reader decode it.
+#include "symbols/runtimes/script_code.h"
 
 #include <sys/param.h>
-
-static const struct language_reader *const readers[LANGUAGE_COUNT] = {
-#define X(id, name, ...) [LANGUAGE_##id] = &name##_reader,
-    LANGUAGES(X)
-#undef X
-};
-
-struct interpreter *interpreter_in(const struct elf_file *file)
-{
-    SCOPED_MEMORY struct interpreter *interpreter = allocate(1, sizeof *interpreter);
-    for (enum language language = LANGUAGE_NONE + 1; language < LANGUAGE_COUNT; language++) {
-        *interpreter = (struct interpreter){.runtime.language = language};
-        if (readers[language]->recognize(file, interpreter))
-            return TAKE(interpreter);
-    }
-    return NULL;
-}
-
-bool interpreter_read_process(struct interpreter *interpreter, const struct elf_file *file, int memory_fd,
-                              uint64_t base)
-{
-    const struct language_reader *reader = readers[interpreter->runtime.language];
-    return !reader->read_process || reader->read_process(file, memory_fd, base, &interpreter->runtime);
-}
-
-bool interpreter_is_in_loop(const struct interpreter *interpreter, uint64_t offset)
-{
-    for (const struct segment *part = interpreter->loop; part < interpreter->loop + LOOP_PARTS; part++)
-        if (offset - part->offset < part->size)
-            return true;
-    return false;
-}
 
 static bool is_well_formed(const struct code_notice *notice, size_t size)
 {
@@ -72,7 +40,7 @@ struct script_code *script_code_new(const struct code_notice *notice, size_t siz
     }
     code->lines = copy_of(parts[CODE_LINES]);
     code->line_bytes = parts[CODE_LINES].size;
-    readers[code->language]->decode(parts, code);
+    language_readers[code->language]->decode(parts, code);
     if (!code->name || !code->file)
         script_code_free(TAKE(code));
     return code;
@@ -98,5 +66,5 @@ size_t script_code_bytes(const struct script_code *code)
 
 uint32_t script_code_line(const struct script_code *code, uint64_t position)
 {
-    return readers[code->language]->find_line(code, position);
+    return language_readers[code->language]->find_line(code, position);
 }
