@@ -4,6 +4,8 @@
 #include <zlib.h>
 #include <zstd.h>
 
+#include "symbols/elf/lent_data.h"
+
 enum {
     COMPRESSED_BY_ZSTD = 2 // ELFCOMPRESS_ZSTD, which older C libraries do not define
 };
@@ -26,9 +28,7 @@ static bool unpack_here(const struct elf_file *file, const struct elf_section *s
     header.sh_size = size;
     if (filled != size || !gelf_update_shdr(section->handle, &header))
         return false;
-    data->d_buf = file->sections.items[section - file->sections.items].unpacked = TAKE(bytes);
-    data->d_size = size;
-    data->d_type = ELF_T_BYTE;
+    elf_section_lend(file, section, TAKE(bytes), size);
     return true;
 }
 

@@ -3,6 +3,8 @@
 
 #include <sys/param.h>
 
+#include "symbols/elf/lent_data.h"
+
 enum {
     BLOCK_BYTES = 4096
 };
@@ -26,8 +28,7 @@ struct sparse_section sparse_section_open(const struct elf_file *file, const cha
     Elf_Data *data = size <= file_size && offset <= file_size - size ? empty_data(section) : NULL;
     if (!data)
         return (struct sparse_section){0};
-    data->d_buf = file->sections.items[section - file->sections.items].unpacked = allocate(size, 1);
-    data->d_size = size;
+    elf_section_lend(file, section, allocate(size, 1), size);
     return sparse_section_over(file, data->d_buf, offset, size);
 }
 
