@@ -49,10 +49,15 @@ static void pass_call_forward(struct inference *inference, int32_t call)
         returns = callee_returns(inference, call) ||
                   (!call_seems_final(inference, call) && !trial_finds_start(inference, call + 1) &&
                    trial_bears_out(inference, call + 1, &before->forward, PROOF_BY_CALL));
-    if (returns)
-        reach_forward(
-            inference, call + 1, &before->forward,
-            MIN(before->forward_trust, callee_returns(inference, call) ? TRUST_SURE : TRUST_GUESSED));
+    if (!returns)
+        return;
+    // What follows may be the cold part of another function, which saved rbx in a frame of the same size.
+    struct code_frame frame = before->forward;
+    bool is_sure = callee_returns(inference, call);
+    if (!is_sure && !after->backward_trust && !inference->window.is_arm64 && !frame.saved[CODE_EXTRA])
+        frame.saved[CODE_EXTRA] = FRAME_UNKNOWN;
+    reach_forward(inference, call + 1, &frame,
+                  MIN(before->forward_trust, is_sure ? TRUST_SURE : TRUST_GUESSED));
 }
 
 static void step_forward(struct inference *inference, int32_t index)

@@ -75,8 +75,10 @@ static bool agrees(csh handle, const cs_insn *decoded, const struct code_instruc
         return strtoull(number ? number + 1 : decoded->op_str, NULL, 0) ==
                decoded->address + (uint64_t)instruction->distance;
     }
-    // Capstone 4 is wrong about the registers that these write.
+    // Capstone 4 is wrong about the registers that the first ones write. Signing a return address, or
+    // checking it, leaves the address in its register.
     return instruction->flow || is_named(decoded, " test cmp cmn tst ccmp ccmn svc ") ||
+           is_named(decoded, " paciasp autiasp xpaclri ") ||
            written_by(instruction) == written_by_capstone(handle, decoded, is_arm64);
 }
 

@@ -10,7 +10,9 @@ static int chosen(void)
 
 __attribute__((used)) static int (*choose(void))(void)
 {
-    return chosen;
+    // A newer clang would call the only possible choice directly.
+    int (*volatile choice)(void) = chosen;
+    return choice;
 }
 
 __attribute__((visibility("hidden"), ifunc("choose"))) int indirect(void);
