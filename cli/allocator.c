@@ -41,7 +41,7 @@ static void find_next_allocator(void)
 
 static void *checked(void *memory, size_t count, size_t size)
 {
-    if (!memory && count && size && count <= LARGEST_REAL_NEED / size)
+    if (!memory && count <= LARGEST_REAL_NEED / (size ?: 1))
         out_of_memory();
     return memory;
 }
@@ -59,7 +59,8 @@ void *OURS(calloc)(size_t count, size_t size)
 
 void *OURS(realloc)(void *memory, size_t size)
 {
-    return checked(THEIRS(realloc)(memory, size), 1, size);
+    void *moved = THEIRS(realloc)(memory, size);
+    return memory && !size ? moved : checked(moved, 1, size);
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
 
