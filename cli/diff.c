@@ -144,11 +144,12 @@ static bool complete_old_range(const struct range_texts *given, struct relative_
            fail_usage("the old range is empty; start it before --since, or give --old-until");
 }
 
-static bool choose_ranges(const struct diff_options *options, struct relative_range *old,
+static bool choose_ranges(const struct diff_options *options, struct saved_request *old_request,
                           struct relative_range *new)
 {
     const struct saved_options *saved = &options->saved;
     const struct range_texts *given = &options->old_range;
+    struct relative_range *old = &old_request->range;
     const char *first = saved->paths.items[0], *last = saved->paths.items[saved->paths.count - 1];
     if (saved->paths.count > 2 || (saved->paths.count == 1 && !saved->range.since))
         return fail_usage("diff takes two files, or one folder or file and --since; give the old profile, "
@@ -158,8 +159,10 @@ static bool choose_ranges(const struct diff_options *options, struct relative_ra
         return false;
     if (!parse_relative_range(given->since, given->until, now_ns, old))
         return fail_usage("in the old range: %s", error_message());
-    if (strcmp(first, last) == 0 && saved->range.since)
+    if (strcmp(first, last) == 0 && saved->range.since) {
+        old_request->range_name = given->until ? "the old range" : "the old range, which ends at --since";
         return complete_old_range(given, *new, now_ns, old);
+    }
     // Between a file and a folder, the range is the folder's.
     bool first_is_folder = saved_input_is_folder(first), last_is_folder = saved_input_is_folder(last);
     if (given->since || given->until || (!first_is_folder && last_is_folder))
@@ -171,10 +174,10 @@ static bool choose_ranges(const struct diff_options *options, struct relative_ra
 }
 
 // Only what the filters leave is kept, so that no side is in memory twice while the rest is done.
-static bool load_side(struct diff *diff, enum side side, const char *const *path, struct relative_range range,
-                      struct profile **profile)
+static bool load_side(struct diff *diff, enum side side, const char *const *path,
+                      struct saved_request request, struct profile **profile)
 {
-    *profile = saved_input_read(path, 1, &(struct saved_request){.range = range});
+    *profile = saved_input_read(path, 1, &request);
     if (!*profile)
         return false;
     // An older agent's windows name its command as their target, and do not say that they are only windows.
@@ -190,8 +193,8 @@ static bool load_side(struct diff *diff, enum side side, const char *const *path
 static bool compare(const struct diff_options *options)
 {
     const struct saved_options *saved = &options->saved;
-    struct relative_range old_range = {0}, new_range = {0};
-    if (!choose_ranges(options, &old_range, &new_range) || !diff_check_view(&saved->shown.view))
+    struct saved_request old_request = {0}, new_request = {0};
+    if (!choose_ranges(options, &old_request, &new_request.range) || !diff_check_view(&saved->shown.view))
         return false;
     SCOPED_OUTPUT struct output *output = output_open(saved->shown.output_path);
     SCOPED_PROFILE struct profile *old = NULL;
@@ -199,8 +202,8 @@ static bool compare(const struct diff_options *options)
     SCOPED_DIFF struct diff *diff = diff_new(&saved->shown.view);
     diff->asked_basis = options->basis;
     diff->shows_shares = options->shows_shares;
-    if (!output || !load_side(diff, SIDE_OLD, saved->paths.items, old_range, &old) ||
-        !load_side(diff, SIDE_NEW, &saved->paths.items[saved->paths.count - 1], new_range, &new) ||
+    if (!output || !load_side(diff, SIDE_OLD, saved->paths.items, old_request, &old) ||
+        !load_side(diff, SIDE_NEW, &saved->paths.items[saved->paths.count - 1], new_request, &new) ||
         !diff_compare(diff))
         return false;
     diff_print(diff, output_stream(output));

@@ -26,7 +26,8 @@ static const struct argp parser = {
     .args_doc = "[FILE...]\nDIR [--since TIME] [--until TIME]",
     .doc = "Print saved profiles, summed. A file is pprof, folded text or the output of `perf script`, "
            "gzipped or not; - is standard "
-           "input. A folder is that of `ktally agent`. The default is " DEFAULT_FILE "."
+           "input. A folder is that of `ktally agent`. The default is a profile that is piped in, or "
+           "else " DEFAULT_FILE "."
            "\vExamples:\n"
            "  ktally report run.pb.gz --by func\n"
            "  ktally report run.pb.gz --comm redis-server -k\n"

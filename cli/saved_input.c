@@ -22,6 +22,11 @@ bool saved_input_is_folder(const char *path)
     return strcmp(path, "-") != 0 && stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
+static const char *range_name(const struct saved_request *request)
+{
+    return request->range_name ?: "that range";
+}
+
 static bool is_all_time(struct time_range range)
 {
     return range.since_ns == ALL_TIME.since_ns && range.until_ns == ALL_TIME.until_ns;
@@ -67,7 +72,7 @@ static void free_inputs(input_list *inputs)
 }
 
 // A folder with no window in the range is an error only if nothing else was given.
-static bool choose_windows(struct input *input, struct relative_range asked, bool is_alone)
+static bool choose_windows(struct input *input, const struct saved_request *request, bool is_alone)
 {
     const char *path = input->path;
     window_list *windows = &input->windows;
@@ -78,12 +83,13 @@ static bool choose_windows(struct input *input, struct relative_range asked, boo
             "the folder '%s' holds no window of `ktally agent`; name the files in it, or wait for the "
             "first window to end",
             path);
-    struct time_range range = relative_range_from(asked, windows->items[0].start_ns);
+    struct time_range range = relative_range_from(request->range, windows->items[0].start_ns);
     SCOPED_MEMORY char *held = describe_windows(windows);
     warn_of_future_windows(windows, path, range);
     window_list_select(windows, range);
     if (!windows->count) {
-        fail("no window of '%s' is in that range: it holds %s; choose a range among those", path, held);
+        fail("no window of '%s' is in %s: it holds %s; choose a range among those", path, range_name(request),
+             held);
         if (!is_alone)
             warning("%s", error_message());
         return !is_alone;
@@ -119,20 +125,21 @@ static bool check_has_time(const struct profile *profile, const char *path, cons
                       option, path);
 }
 
-static struct profile *cut_file(const struct profile *whole, const char *path, struct relative_range asked)
+static struct profile *cut_file(const struct profile *whole, const char *path,
+                                const struct saved_request *request)
 {
     if (!check_has_time(whole, path, "a range"))
         return NULL;
-    struct profile *cut = profile_cut(whole, relative_range_from(asked, whole->start_ns));
+    struct profile *cut = profile_cut(whole, relative_range_from(request->range, whole->start_ns));
     if (!cut)
-        fail("no part of '%s' is in that range: %s", path, error_message());
+        fail("no part of '%s' is in %s: %s", path, range_name(request), error_message());
     return cut;
 }
 
-static struct profile *load_file(const char *path, struct relative_range range)
+static struct profile *load_file(const char *path, const struct saved_request *request)
 {
     SCOPED_PROFILE struct profile *whole = profile_load(path);
-    return !whole || is_all_time(range.range) ? TAKE(whole) : cut_file(whole, path, range);
+    return !whole || is_all_time(request->range.range) ? TAKE(whole) : cut_file(whole, path, request);
 }
 
 // Gives the timeline the slices of --slice. It starts with the first file, unless it has a start already.
@@ -148,7 +155,7 @@ static bool slice_file(const struct profile *profile, const char *path, uint64_t
 
 static struct profile *load_only_file(const char *path, const struct saved_request *request)
 {
-    SCOPED_PROFILE struct profile *profile = load_file(path, request->range);
+    SCOPED_PROFILE struct profile *profile = load_file(path, request);
     struct timeline timeline = {0};
     if (!profile || !slice_file(profile, path, request->slice_ns, &timeline))
         return NULL;
@@ -174,7 +181,7 @@ static void explain_lack_of_time(struct slice_lengths lengths)
 static bool add_file(struct merger *sum, const char *path, const struct saved_request *request,
                      struct summing *summing, struct slice_lengths *lengths)
 {
-    SCOPED_PROFILE struct profile *profile = load_file(path, request->range);
+    SCOPED_PROFILE struct profile *profile = load_file(path, request);
     if (!profile || !slice_file(profile, path, request->slice_ns, &summing->timeline))
         return false;
     uint64_t slice_ns = profile_timeline(profile).slice_ns;
@@ -237,7 +244,7 @@ struct profile *saved_input_read(const char *const *paths, size_t count, const s
         if (folder < 0 && count == 1)
             return load_only_file(paths[i], request);
         array_push(&inputs, (struct input){.path = paths[i], .folder = folder});
-        if (folder >= 0 && !choose_windows(&inputs.items[i], request->range, count == 1))
+        if (folder >= 0 && !choose_windows(&inputs.items[i], request, count == 1))
             return NULL;
     }
     return sum_inputs(&inputs, request);

@@ -7,6 +7,7 @@
 // What to make of the inputs.
 struct saved_request {
     struct relative_range range;
+    const char *range_name;            // for errors, if the user did not type this range; else NULL
     unsigned most_slices;              // of the timeline that a folder gets; 0 if it needs none
     uint64_t slice_ns;                 // --slice, or 0
     const struct reduction *reduction; // NULL if a sum must keep everything

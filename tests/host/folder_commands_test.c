@@ -45,6 +45,12 @@ static void assert_compares(struct process *diff, const char *old, const char *n
           100);
 }
 
+DEFINE_TEST(diff_says_that_it_is_the_old_range_that_has_no_window)
+{
+    assert_refused(run_ktally("diff", twenty_minutes(), "--since", "30m"), 1,
+                   "the old range, which ends at --since", "20 windows");
+}
+
 DEFINE_TEST(diff_compares_two_ranges)
 {
     const char *folder = twenty_minutes(), *file = temp_path("old.pb.gz");
@@ -191,4 +197,5 @@ DEFINE_TEST(since_ends_at_now)
 RUN_TESTS(TEST(windows_that_cannot_be_used_are_named_and_the_rest_are_summed),
           TEST(a_window_that_its_reader_may_not_open_is_named), TEST(events_may_change_at_a_restart),
           TEST(since_ends_at_now), TEST(report_sums_the_range_and_opens_no_other_window),
-          TEST(diff_compares_two_ranges), TEST(a_range_that_finds_nothing_says_what_there_is))
+          TEST(diff_says_that_it_is_the_old_range_that_has_no_window), TEST(diff_compares_two_ranges),
+          TEST(a_range_that_finds_nothing_says_what_there_is))
