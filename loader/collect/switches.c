@@ -4,16 +4,11 @@
 #include "loader/kernel/clock.h"
 #include "loader/kernel/skeleton.h"
 
-static bool is_wanted(const struct plan *plan, unsigned cpu)
-{
-    const number_list *wanted = &plan->options->targets.cpus;
-    return !wanted->count || number_list_has(wanted, cpu);
-}
-
 static void set_running(const struct switches *switches, bool running)
 {
     for (unsigned cpu = 0; cpu < switches->plan->cpu_limit; cpu++)
-        drain_set_running(switches->drain, cpu, running && is_wanted(switches->plan, cpu));
+        drain_set_running(switches->drain, cpu,
+                          running && targets_include_cpu(&switches->plan->options->targets, cpu));
 }
 
 void switches_set_wait_period(const struct switches *switches)
@@ -25,7 +20,7 @@ void switches_set_wait_period(const struct switches *switches)
 void switches_follow_threads(const struct switches *switches)
 {
     for (unsigned cpu = 0; cpu < switches->plan->cpu_limit; cpu++)
-        if (!is_wanted(switches->plan, cpu))
+        if (!targets_include_cpu(&switches->plan->options->targets, cpu))
             drain_leave_out(switches->drain, cpu);
     struct wait_control *control = &switches->bpf->bss->wait_control;
     control->from_ns = control->until_ns = WAITS_NEVER;

@@ -184,7 +184,7 @@ bool plan_make(struct plan *plan, const struct sampler_options *options, event_p
     if (options->events.count > MAX_EVENTS)
         return fail_usage("%zu events are too many; give at most %d", options->events.count, MAX_EVENTS);
     const struct target_options *targets = &options->targets;
-    if (options->per_task && !command_is_target(targets) && !targets->pids.count && !targets->tids.count)
+    if (options->per_task && !targets_name_tasks(targets))
         return fail_usage("--per-task needs tasks to bind to; give a command, -p or -t");
     size_t wait_events = 0;
     array_each (event, &options->events) {

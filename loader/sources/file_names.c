@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/safe_open.h"
 #include "base/slow_call.h"
+#include "base/text.h"
 #include "symbols/names/name_reader.h"
 
 enum {
@@ -53,8 +54,7 @@ static bool is_recent(struct timespec time)
 // never write over it. /usr/local is not theirs.
 static bool is_likely_to_be_overwritten(const struct source *source)
 {
-    bool is_packaged = strncmp(source->path, "/usr/", strlen("/usr/")) == 0 &&
-                       strncmp(source->path, "/usr/local/", strlen("/usr/local/")) != 0;
+    bool is_packaged = starts_with(source->path, "/usr/") && !starts_with(source->path, "/usr/local/");
     return is_recent(source->opened_as.st_mtim) || (!is_packaged && is_recent(source->opened_as.st_ctim));
 }
 

@@ -171,7 +171,7 @@ static void look_at_jit(struct opener_job *job)
     publish_new_map(job);
 }
 
-// Makes the interpreter's offsets positions in the source, and returns what that adds to them.
+// Makes the runtime's offsets positions in the source, and returns what that adds to them.
 static uint64_t place_in_copy(const struct source *source, struct runtime_info *info)
 {
     uint64_t shift = 0;
@@ -185,7 +185,7 @@ static uint64_t place_in_copy(const struct source *source, struct runtime_info *
 }
 
 // This comes before the file's unwind table, so a stack that BPF can finish has its script's frames too.
-static void seek_interpreter(struct opener_job *job)
+static void seek_runtime_in_file(struct opener_job *job)
 {
     const struct source *source = job->source;
     if (source->identity.kind == SOURCE_EMBEDDED || !source_has_file(source->identity.kind) ||
@@ -229,7 +229,7 @@ static void run_opening(void *argument)
     if (opened && source->witnesses && refute_copy(source, &job->notice))
         post_finding(job, (struct finding){.is_refuted = true});
     else if (opened && opener->parts.options.seeks_runtimes)
-        seek_interpreter(job);
+        seek_runtime_in_file(job);
     if (opened && source->keeps_file && descriptors_are_short(source->handle))
         source->keeps_file = false;
     source->opening = opened ? OPENING_SUCCEEDED : job->on_failure;

@@ -1,6 +1,7 @@
 // The registry turns the source numbers in rows into sources. BPF gives a source a number when it first meets
 // it, and announces that in a notice. The registry reads the notices, has each source opened, and frees the
-// numbers that are no longer used. Only the collector calls these functions.
+// numbers that are no longer used. The same ring brings the scripts' codes, the hashes of copied code and the
+// requests for a drain, so it keeps those too. Only the collector calls these functions.
 #pragma once
 
 #include "base/mailbox.h"

@@ -37,7 +37,7 @@ static void close_cpu(open_counter_list *counters)
 static bool open_cpu(struct stat_run *run, unsigned cpu)
 {
     const struct sampler_options *options = run->options;
-    if (options->targets.cpus.count && !number_list_has(&options->targets.cpus, cpu))
+    if (!targets_include_cpu(&options->targets, cpu))
         return true;
     for (unsigned index = 0; index < options->events.count; index++) {
         const struct event *event = &options->events.items[index];

@@ -40,6 +40,11 @@ static inline bool command_is_target(const struct target_options *options)
     return options->command && !options->whole_system && !options->pids.count && !options->tids.count;
 }
 
+static inline bool targets_include_cpu(const struct target_options *targets, unsigned cpu)
+{
+    return !targets->cpus.count || number_list_has(&targets->cpus, cpu);
+}
+
 static inline bool targets_name_tasks(const struct target_options *targets)
 {
     return command_is_target(targets) || targets->pids.count || targets->tids.count;

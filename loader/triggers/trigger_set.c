@@ -86,8 +86,7 @@ static bool open_cpu(struct trigger_set *set, unsigned number)
 {
     struct attachments *attachments = set->cpus.items[number].attachments = attachments_new();
     sidebands_open_cpu(set->sidebands, number);
-    const number_list *wanted = &set->plan->options->targets.cpus;
-    if (wanted->count && !number_list_has(wanted, number))
+    if (!targets_include_cpu(&set->plan->options->targets, number))
         return true;
     for (unsigned event = 0; event < set->plan->event_count; event++) {
         const struct trigger_type *type = type_of(&set->plan->events[event]);
