@@ -9,11 +9,11 @@ bystander=("$(type -P taskset)" -c "$last_cpu" gaps)
 # The command only says for how long to sample, and is no target. Each fails unless the target was sampled.
 ktally_with() {
     ktally -e cpu-clock -p $target -o "$scratch/report" "$@" -- "${bystander[@]}" &&
-        grep -qE '= [1-9][0-9]+ counted' "$scratch/report"
+        grep -qE '= [1-9][0-9]* counted' "$scratch/report"
 }
 perf_with() {
     perf record "${lean_perf[@]}" -o "$scratch/perf.data" -p $target -- "${bystander[@]}" &&
-        perf report -i "$scratch/perf.data" --stats | grep -E 'SAMPLE events: +[1-9][0-9]+'
+        perf report -i "$scratch/perf.data" --stats | grep -E 'SAMPLE events: +[1-9]'
 }
 bpftrace_with() {
     bpftrace -e "profile:hz:997 /pid == $target/ { @[reg(\"ip\")] = count(); }" -c "${bystander[*]}" \
