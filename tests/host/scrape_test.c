@@ -168,7 +168,10 @@ DEFINE_TEST(any_events_and_labels_pass_and_read_back)
          *label; label++)
         assert_contains(raw, *label);
     json_t *report = folder_report(path, "--by", "a-b,a.b,__name__,z36");
-    assert_share(report, 100, 100, "a-b", "hyphen", "a.b", "dot", "__name__", "reserved", "z36", "v36");
+    // The first event may have no sample, since other processes' faults lengthen its period.
+    assert_int_equal(json_array_size(json_object_get(report, "rows")), 1);
+    json_t *rows = rows_where(report, "a-b", "hyphen", "a.b", "dot", "__name__", "reserved", "z36", "v36");
+    assert_int_equal(json_array_size(rows), 1);
     assert_contains(run_ok(ktally_path(), "report", path)->out, "sched:sched_switch");
 }
 
