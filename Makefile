@@ -76,6 +76,10 @@ $(BUILD)/report/flame/flame_graph.o: $(FLAME_GRAPH_ASSETS)
 $(BUILD)/loader/sources/walkers.o: $(WALKERS)
 $(BUILD)/loader/sources/walkers.o: private COMPILE += -Wa,-I$(BUILD)
 
+# The verifier knows nothing of what a global function returns, so the compiler must not use what it knows. A newer
+# clang would drop the tests that keep a loop's result to 0 or 1.
+$(BUILD)/bpf/runtimes/%.unlinked.o: BPF_CFLAGS += -fPIC -fsemantic-interposition
+
 $(BUILD)/bpf/%.unlinked.o: bpf/%.bpf.c
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_CFLAGS) -MMD -MP -c -o $@ $<
