@@ -1,5 +1,6 @@
 # `make lint` and `make format`. Both take every file of the project, or only those in FILES='a.c b.h'.
-# A check that passes leaves a stamp under build/lint/, so that only what has changed is checked again.
+# A check that passes leaves a stamp under build/lint/, so that only what has changed is checked again. Findings go
+# to standard error, from which .ci/run repeats them at its end.
 FILES := $(shell find $(LIBRARY_FOLDERS) cli bpf tests bench packaging scripts .ci -type f)
 LINT = $(BUILD)/lint
 LINT_C = $(filter %.c %.h,$(FILES))
@@ -30,7 +31,10 @@ $(LINT)/%.format: % .clang-format
 	@touch $@
 
 # A C file is compiled with warnings as errors, and then read by clang-tidy. It is compiled here once more
-# because the build may already have let its warnings pass.
+# because the build may already have let its warnings pass. That is not so for an object that is newer than the
+# file WERROR_SINCE, which .ci/run makes as it starts, so the source is then only searched for its headers.
+LINT_OBJECT = $(BUILD)/$(patsubst %.c,%.o,$(<:.bpf.c=.unlinked.c))
+LINT_STAGE = $(if $(WERROR_SINCE),$$([ $(LINT_OBJECT) -nt $(WERROR_SINCE) ] && echo -E || echo -S),-S)
 LINT_COMPILE = $(COMPILE)
 TIDY_FLAGS = -std=gnu17 $(PROJECT_CPPFLAGS) $(CPPFLAGS)
 $(LINT)/bpf/%.tidy: LINT_COMPILE = $(CLANG) $(BPF_CFLAGS)
@@ -39,29 +43,29 @@ $(LINT)/bpf/%.tidy: TIDY_FLAGS = $(BPF_CFLAGS)
 $(LINT)/%.tidy: % .clang-tidy | $(GENERATED)
 	@mkdir -p $(@D)
 	@echo clang-tidy $<
-	@$(LINT_COMPILE) -Werror -MMD -MP -MT $@ -MF $@.d -S -o /dev/null $<
-	@clang-tidy --quiet $< -- $(TIDY_FLAGS) -fno-caret-diagnostics
+	@$(LINT_COMPILE) -Werror -MMD -MP -MT $@ -MF $@.d $(LINT_STAGE) -o /dev/null $<
+	@clang-tidy --quiet $< -- $(TIDY_FLAGS) -fno-caret-diagnostics >&2
 	@touch $@
 
 $(LINT)/%.shell: %
 	@mkdir -p $(@D)
-	shellcheck --external-sources $<
+	shellcheck --external-sources $< >&2
 	@touch $@
 
 $(LINT)/%.flake: %
 	@mkdir -p $(@D)
-	flake8 --max-line-length 110 $<
+	flake8 --max-line-length 110 $< >&2
 	@touch $@
 
 # A workload is one file, so it may both declare things and run them.
 $(LINT)/%.sniff: %
 	@mkdir -p $(@D)
-	phpcs -q --standard=PSR12 --exclude=PSR1.Files.SideEffects $<
+	phpcs -q --standard=PSR12 --exclude=PSR1.Files.SideEffects $< >&2
 	@touch $@
 
 $(LINT)/%.rubocop: %
 	@mkdir -p $(@D)
-	rubocop --lint --config tests/workloads/ruby/rubocop.yml --cache false --format emacs $<
+	rubocop --lint --config tests/workloads/ruby/rubocop.yml --cache false --format emacs $< >&2
 	@touch $@
 
 # Only Debian's own Node.js finds Debian's modules without being told where they are.
@@ -76,21 +80,22 @@ $(LINT)/tests/workloads/%.script: TSC_FLAGS = --noImplicitAny false
 
 $(LINT)/%.script: % report/eslintrc.json
 	@mkdir -p $(@D)
-	$(ESLINT) $<
-	$(TSC) $(TSC_FLAGS) $<
+	$(ESLINT) $< >&2
+	$(TSC) $(TSC_FLAGS) $< >&2
 	@touch $@
 
 # The programs that drive browsers run in Node.js, for which Debian has no types.
 $(LINT)/%.mjs.driver: %.mjs report/eslintrc.json
 	@mkdir -p $(@D)
-	$(ESLINT) --env node --parser-options sourceType:module $<
+	$(ESLINT) --env node --parser-options sourceType:module $< >&2
 	@touch $@
 
 # The viewer's modules are checked together, and again once joined, where two of them must not use one name.
 $(LINT)/viewer: $(VIEWER_MODULES) $(wildcard $(VIEWER)/*.d.ts) $(VIEWER_SCRIPT) report/eslintrc.json
 	@mkdir -p $(@D)
-	$(ESLINT) --parser-options sourceType:module $(VIEWER_MODULES) $(VIEWER_SCRIPT)
-	$(TSC) $(filter $(VIEWER)/%,$^)
+	$(ESLINT) --parser-options sourceType:module $(VIEWER_MODULES) $(VIEWER_SCRIPT) >&2
+	$(TSC) $(filter $(VIEWER)/%,$^) >&2
 	@touch $@
 
--include $(wildcard $(FILES:%=$(LINT)/%.tidy.d))
+# Another make may run beside lint, and must not read a list that is half written.
+-include $(if $(filter lint,$(MAKECMDGOALS)),$(wildcard $(FILES:%=$(LINT)/%.tidy.d)))

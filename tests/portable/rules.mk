@@ -22,6 +22,8 @@ target_for_i386 = i686-linux-gnu
 $(PORTABLE_TEST): %: %.o $(TEST_ARCHIVES)
 	$(LINK_TEST)
 
+shared-programs: $(PORTABLE_TEST)
+
 .PHONY: test-portable
 test-portable:
 	@scripts/install-packages build test portable

@@ -1,8 +1,9 @@
 # `make test-vm` and `make vm`, which run tests and commands on other kernels, in guests under QEMU.
 # docs/testing.md describes the guests.
 LONG_GUESTS = x86-6.1 arm64 x86-6.12
-BRIEF_GUESTS = arm64-6.12 arm64-no-pmu x86-smp x86-8-cpus
-GUESTS = $(LONG_GUESTS) $(BRIEF_GUESTS)
+COUNTED_GUESTS = $(LONG_GUESTS) arm64-6.12 arm64-no-pmu
+REAL_TIME_GUESTS = x86-smp x86-8-cpus
+GUESTS = $(COUNTED_GUESTS) $(REAL_TIME_GUESTS)
 GUEST = x86-6.1
 guest_arch = $(if $(filter arm64%,$1),aarch64,x86_64)
 debian_arch = $(if $(filter aarch64,$1),arm64,amd64)
@@ -30,14 +31,25 @@ boot_tests = mkdir -p $(TEST_LOGS) && { \
 	tests/vm/boot $1 $(BUILD) "ONLY='$(ONLY)' scripts/run-tests $(2:$(BUILD)/%=build/%)" $(GUEST_FILES) $2 2>&1 || \
 	printf '[ PROGRAM  ] guest\n[ EXIT     ] 1\n'; }
 
-.PHONY: test-vm live-in-guest vm guest-programs guest-command guest-test
+.PHONY: test-vm test-counted-guests test-real-time-guests live-in-guest vm guest-programs guest-command guest-test
 
-# The long guests run all at once, so that none is left to run alone. Load does not affect their clocks.
 test-vm:
 	@scripts/install-packages build test vm
-	+@$(SUBMAKE) $(PARALLEL) --silent $(BRIEF_GUESTS:%=run-guest-%)
-	+@$(SUBMAKE) -j$(words $(LONG_GUESTS)) --silent $(LONG_GUESTS:%=run-guest-%)
+	+@$(SUBMAKE) $(PARALLEL) --silent build-for-x86_64 build-for-aarch64
+	+@$(SUBMAKE) --silent test-real-time-guests
+	+@$(SUBMAKE) --silent test-counted-guests
 	@scripts/count-tests $(GUESTS:%=$(TEST_LOGS)/%.log)
+
+# These two leave logs, which their callers count. The guests whose clocks count instructions run all at once, so
+# that none is left to run alone.
+test-real-time-guests:
+	+@$(SUBMAKE) $(PARALLEL) --silent $(REAL_TIME_GUESTS:%=run-guest-%)
+
+test-counted-guests:
+	+@$(SUBMAKE) -j$(words $(COUNTED_GUESTS)) --silent $(COUNTED_GUESTS:%=run-guest-%)
+
+shared-programs: $(filter-out build-for-$(ARCH),build-for-x86_64 build-for-aarch64) guest-programs \
+	$(BUILD)/tests/vm/can_sample
 
 # `make test` comes here when can_sample finds that this machine cannot load BPF.
 live-in-guest:
@@ -45,7 +57,7 @@ live-in-guest:
 	@scripts/install-packages vm
 	@$(call boot_tests,$(if $(filter aarch64,$(ARCH)),arm64,x86-6.12),$(filter-out $(SMP_TESTS),$(LIVE_TESTS))) | \
 		tee $(TEST_LOGS)/live.log
-	@printf '[ PROGRAM  ] %s\n[ RUN      ] all\n[  SKIPPED ] all\n[ EXIT     ] 0\n' $(HOST_TESTS) > $(TEST_LOGS)/host.log
+	@printf '[ PROGRAM  ] %s\n[ RUN      ] all\n[  SKIPPED ] all\n[ EXIT     ] 0\n' $(HOST_TESTS) >> $(TEST_LOGS)/live.log
 
 $(BUILD)/tests/vm/can_sample: $(BUILD)/tests/vm/can_sample.o
 	$(LINK) -o $@ $^ -lbpf
