@@ -42,16 +42,40 @@ DEFINE_TEST(a_warning_stops_only_lint_and_a_build_with_werror)
     assert_warning_is_optional("tests/workloads/warns.c", "build/tests/workloads/warns");
 }
 
-DEFINE_TEST(every_step_of_ci_has_werror)
+// Runs .ci/run with a Makefile whose targets only say their names, unless `rules` has others for them.
+static struct process *run_ci_with(const char *rules)
 {
     const char *root = temp_folder();
     add_file(root, ".ci/run", read_file(".ci/run", NULL));
     add_file(root, "scripts/install-packages", "#!/bin/sh\n");
     add_file(root, "scripts/count-tests", "#!/bin/sh\n");
-    add_file(root, "Makefile", ".DEFAULT:\n\techo '$@ has <$(WERROR)>'\n");
-    const char *steps = run_ok(CLEAN_ENVIRONMENT, text("%s/.ci/run", root))->out;
+    add_file(root, "Makefile", text(".DEFAULT:\n\techo '$@ has <$(WERROR)>'\n%s", rules));
+    return run(CLEAN_ENVIRONMENT, text("%s/.ci/run", root));
+}
+
+DEFINE_TEST(every_step_of_ci_has_werror)
+{
+    const char *steps = expect_status(run_ci_with(""), 0)->out;
     assert_contains(steps, "test has <1>");
+    assert_contains(steps, "lint has <1>");
     assert_lacks(steps, "<>");
+}
+
+DEFINE_TEST(a_step_that_fails_in_the_background_fails_ci_and_is_shown_last)
+{
+    const char *steps = expect_status(run_ci_with("lint:\n\techo a finding >&2; false\n"), 1)->out;
+    assert_contains(strstr(steps, "== all took"), "Failed step: lint\na finding\n");
+}
+
+DEFINE_TEST(lint_trusts_only_an_object_that_was_built_since_ci_began)
+{
+    const char *root = temp_folder();
+    add_file(root, "base/warns.c", WARNS);
+    add_file(root, ".clang-tidy", "");
+    expect_status(make_in(root, "build/base/warns.o"), 0);
+    add_file(root, "began", "");
+    assert_contains(make_in(root, "--keep-going", "WERROR_SINCE=began", "lint")->err,
+                    "error: unused variable");
 }
 
 DEFINE_TEST(a_changed_header_rebuilds_its_users_at_any_depth)
@@ -80,4 +104,6 @@ DEFINE_TEST(lint_reaches_files_at_any_depth)
 }
 
 RUN_TESTS(TEST(a_warning_stops_only_lint_and_a_build_with_werror), TEST(every_step_of_ci_has_werror),
+          TEST(a_step_that_fails_in_the_background_fails_ci_and_is_shown_last),
+          TEST(lint_trusts_only_an_object_that_was_built_since_ci_began),
           TEST(a_changed_header_rebuilds_its_users_at_any_depth), TEST(lint_reaches_files_at_any_depth))

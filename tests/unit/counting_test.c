@@ -53,7 +53,46 @@ DEFINE_TEST(a_skipped_test_fails_only_in_ci)
     assert_contains(count("CI=true", log, 1), "example_that_may_skip skipped in CI\n1 passed, 1 failed\n");
 }
 
+// Writes a test program that is a shell script. Its one test passes if the commands succeed.
+static const char *script_program(const char *name, const char *commands)
+{
+    const char *path = temp_path(name);
+    write_text(path, text("#!/bin/sh\necho '[ RUN      ] %s'\n"
+                          "if %s; then echo '[       OK ] %s'; else echo '[  FAILED  ] %s'; fi\n",
+                          name, commands, name, name));
+    run_ok("chmod", "+x", path);
+    return path;
+}
+
+DEFINE_TEST(a_failure_is_shown_with_the_start_and_end_of_its_message)
+{
+    const char *log = temp_path("log");
+    write_text(log, run_ok("scripts/run-tests", script_program("chatty", "echo harmless"),
+                           script_program("broken", "seq 1000 2000 && false"))
+                        ->out);
+    const char *said = count("CI=", log, 1);
+    assert_contains(said, "/broken: broken\n    1000\n    1001\n");
+    assert_contains(said, "    1999\n    2000\n1 passed, 1 failed\n");
+    assert_lacks(said, "    1500\n");
+    assert_lacks(said, "harmless");
+}
+
+// The reader and the writer of a pipe can end only if they run at the same time.
+DEFINE_TEST(programs_run_side_by_side_and_a_lone_one_after_them)
+{
+    const char *pipe = temp_path("pipe"), *copy = temp_path("copy"), *log = temp_path("log");
+    run_ok("mkfifo", pipe);
+    const char *lone = script_program("lone", text("[ -s %s ]", copy));
+    write_text(log, run_ok("env", "JOBS=2", text("ALONE=%s", lone), "scripts/run-tests", lone,
+                           script_program("reader", text("cat %s >%s", pipe, copy)),
+                           script_program("writer", text("echo word >%s", pipe)))
+                        ->out);
+    assert_string_equal(count("CI=true", log, 0), "3 passed, 0 failed\n");
+}
+
 RUN_TESTS(TEST_IF(!getenv("LEAVE_OUT"), example_with_a_condition), TEST(example_that_may_skip),
           TEST(a_test_that_is_left_out_is_shown_and_does_not_fail_ci),
           TEST(only_a_chosen_test_whose_condition_is_false_is_left_out),
-          TEST(a_skipped_test_fails_only_in_ci))
+          TEST(a_skipped_test_fails_only_in_ci),
+          TEST(a_failure_is_shown_with_the_start_and_end_of_its_message),
+          TEST(programs_run_side_by_side_and_a_lone_one_after_them))

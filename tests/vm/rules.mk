@@ -20,7 +20,14 @@ TESTS_IN_x86-smp = $(SMP_TESTS)
 TESTS_IN_x86-8-cpus = $(BUILD)/tests/guest/many_cpus_test
 TESTS_IN_arm64-6.12 = $(BUILD)/tests/guest/stat_test
 TESTS_IN_arm64-no-pmu = $(BUILD)/tests/guest/default_event_test
-tests_in = $(or $(TESTS_IN_$1),$(filter-out $(SMP_TESTS) $(TESTS_IN_x86-8-cpus),$(LIVE_TESTS) $(GUEST_TESTS)))
+ONE_CPU_TESTS = $(filter-out $(SMP_TESTS) $(TESTS_IN_x86-8-cpus),$(LIVE_TESTS) $(GUEST_TESTS))
+tests_in = $(or $(TESTS_IN_$1),$(ONE_CPU_TESTS))
+
+# What these programs test is the same code on every processor. They meet Linux 6.1 in the arm64 guest, and x86-64 in
+# the x86-6.12 guest and on the host.
+PROCESSOR_BLIND_TESTS = $(patsubst %,$(BUILD)/tests/%_test,guest/agent $(addprefix live/,agent agent_confined \
+	bad_input ending jit keys moved_code saved_profile targets where whole_runs))
+TESTS_IN_x86-6.1 = $(filter-out $(PROCESSOR_BLIND_TESTS),$(ONE_CPU_TESTS))
 
 # These files are packed into every guest. GUEST_DATA lists the files of the repository that tests read there.
 GUEST_DATA = docs/one-liners.md tests/workloads/python/scenes.py

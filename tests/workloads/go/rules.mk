@@ -9,6 +9,8 @@ HOST_FIXTURES += $(GO_VARIANTS)
 $(GO_PROGRAMS)/pie: VARIANT = -buildmode=pie -ldflags='-s -w'
 $(GO_PROGRAMS)/lld: VARIANT = -buildmode=pie -ldflags='-s -w -extldflags=-fuse-ld=lld'
 
+# Both need the standard library compiled anew, which the second then finds in the cache.
+$(GO_PROGRAMS)/lld: | $(GO_PROGRAMS)/pie
 $(GO_PROGRAMS)/switches $(GO_VARIANTS): tests/workloads/go/switches.go
 	@mkdir -p $(@D)
 	CGO_ENABLED=1 CC='$(CC)' GOARCH=$(call debian_arch,$(ARCH)) $(GO_BUILD) $(VARIANT) -o $@ $<
