@@ -34,6 +34,25 @@ static void reach_forward(struct inference *inference, int32_t index, const stru
     array_push(&inference->pending, index);
 }
 
+// gcc puts one nop before a cold part that begins with a landing pad, whose offset in it must not be zero.
+static bool precedes_landing_pad(const struct inference *inference, int32_t call)
+{
+    const uint8_t nop = 0x90;
+    return !inference->window.is_arm64 && inference->window.bytes[line_at(inference, call)->end] == nop;
+}
+
+// If the call returned, the next line would call this same function again, with no branch to end that.
+static bool precedes_endless_recursion(const struct inference *inference, int32_t call)
+{
+    const struct code_line *next = line_at(inference, call + 1);
+    if (next->instruction.flow != FLOW_CALL || next->target == NO_LINE || next->target > call)
+        return false;
+    int32_t first = call;
+    while (first > next->target && line_at(inference, first - 1)->instruction.flow == FLOW_NEXT)
+        first--;
+    return first == next->target;
+}
+
 static void pass_call_forward(struct inference *inference, int32_t call)
 {
     const struct finding *before = &inference->findings[call], *after = before + 1;
@@ -47,7 +66,8 @@ static void pass_call_forward(struct inference *inference, int32_t call)
         returns = !is_bare(inference, &after->backward) || is_bare(inference, &before->forward);
     else
         returns = callee_returns(inference, call) ||
-                  (!call_seems_final(inference, call) && !trial_finds_start(inference, call + 1) &&
+                  (!call_seems_final(inference, call) && !precedes_landing_pad(inference, call) &&
+                   !precedes_endless_recursion(inference, call) && !trial_finds_start(inference, call + 1) &&
                    trial_bears_out(inference, call + 1, &before->forward, PROOF_BY_CALL));
     if (!returns)
         return;

@@ -55,11 +55,11 @@ static bool is_named(const cs_insn *decoded, const char *names)
 
 static enum code_flow flow_by_capstone(csh handle, const cs_insn *decoded)
 {
-    return is_named(decoded, " call bl blr ")            ? FLOW_CALL
-           : is_named(decoded, " ret ")                  ? (*decoded->op_str == 'x' ? FLOW_JUMP : FLOW_RETURN)
-           : is_named(decoded, " jmp b br ")             ? FLOW_JUMP
-           : is_named(decoded, " int3 hlt ud2 ud0 brk ") ? FLOW_TRAP
-           : is_named(decoded, " xbegin ")               ? FLOW_NEXT
+    return is_named(decoded, " call bl blr ") ? FLOW_CALL
+           : is_named(decoded, " ret ")       ? (*decoded->op_str == 'x' ? FLOW_JUMP : FLOW_RETURN)
+           : is_named(decoded, " jmp b br ")  ? FLOW_JUMP
+           : is_named(decoded, " int3 hlt ud2 ud0 brk udf ") ? FLOW_TRAP
+           : is_named(decoded, " xbegin ")                   ? FLOW_NEXT
            : is_named(decoded, " loop loope loopne ") || cs_insn_group(handle, decoded, CS_GRP_JUMP)
                ? FLOW_BRANCH
                : FLOW_NEXT;
