@@ -123,9 +123,10 @@ static void check_calls(const char *tier, int compiled)
     // A truncated stack has no outer native frames to count.
     uint64_t spinning = count_stacks(stacks, IN_SPIN) - count_stacks(stacks, TRUNCATED ".*" IN_SPIN);
     assert_between(spinning, 200, INFINITY);
+    // The frames around them are not [jit], but in Debian's stripped library they may be [libnode.so].
     if (compiled)
-        assert_between(count_stacks(native, text("[^]](;\\[jit\\]){%d};[^[]", compiled)), 0.8 * spinning,
-                       INFINITY);
+        assert_between(count_stacks(native, text("([^]]|[^t]\\])(;\\[jit\\]){%d};([^[]|\\[[^j])", compiled)),
+                       0.8 * spinning, INFINITY);
     assert_between(count_stacks(native, text("(;\\[jit\\]){%d}", compiled + 1)), 0, 0.5 * spinning);
 }
 

@@ -263,7 +263,7 @@ DEFINE_TEST(an_unknown_version_has_native_frames_and_a_reason)
 
 DEFINE_TEST(a_layout_that_does_not_fit_is_refused)
 {
-    assert_contains(complaint_about('4'), "records are not those of its version");
+    assert_contains(complaint_about(tested_minor() == 4 ? '2' : '4'), "records are not those of its version");
 }
 
 #define ON_X86(name) TEST_IF(runs_on_x86(), name)

@@ -66,6 +66,8 @@ static void assert_jit_is_crossed(const struct stacks *stacks)
 
 DEFINE_TEST(yjit_keeps_the_split_and_the_native_callers)
 {
+    if (!strstr(run_ok(tested_ruby(), YJIT, "-v")->out, "+YJIT"))
+        skip(); // Debian 13 builds Ruby without it
     assert_jit_is_crossed(record_ruby(YJIT, SCENE("split", 2500)));
 }
 

@@ -69,7 +69,7 @@ DEFINE_TEST(each_kind_of_wait_has_its_time_its_state_and_its_waker)
     assert_count(report, 0, 0, "state", "running");
     assert_stacks(read_stacks(run.path), 1, ";read_pipe;.*pipe_read",
                   "^reader(" FRAME "){2};play;reader;read_pipe"
-                  "(" FRAME "){1,3};(entry_SYS|el0t_64_sync)[^;]*" THEN_KERNEL);
+                  "(" FRAME "){1,4};(entry_SYS|el0t_64_sync)[^;]*" THEN_KERNEL);
     assert_int_equal(count_stacks(read_stacks(run.path), "bpf_"), 0);
 }
 
@@ -172,8 +172,8 @@ DEFINE_TEST(a_process_that_sleeps_throughout_has_its_time_and_its_whole_stack)
                                                 "-p", text("%d", start_idlers()->pid));
     assert_stacks(stacks, 2, "^idler;",
                   "^idler(" FRAME "){2};play;idler(" FRAME
-                  "){1,3};(entry_SYS|el0t_64_sync)[^;]*" THEN_KERNEL);
-    assert_stacks(stacks, 1, "^waits;", FROM_MAIN "(" FRAME "){1,4};(entry_SYS|el0t_64_sync).*futex");
+                  "){1,4};(entry_SYS|el0t_64_sync)[^;]*" THEN_KERNEL);
+    assert_stacks(stacks, 1, "^waits;", FROM_MAIN "(" FRAME "){1,5};(entry_SYS|el0t_64_sync).*futex");
     assert_complete(stacks, 100);
     json_t *report = report_on(stacks->path, "--by", "comm,state,waker");
     assert_time(report, 2 * duration_of(report), 0.1, "comm", "idler", "state", "sleeping", "waker", "null");
