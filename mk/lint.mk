@@ -52,7 +52,7 @@ $(LINT)/%.tidy: % .clang-tidy | $(GENERATED)
 
 $(LINT)/%.shell: %
 	@mkdir -p $(@D)
-	shellcheck --external-sources $< >&2
+	shellcheck --external-sources $< --format=gcc >&2
 	@touch $@
 
 $(LINT)/%.flake: %
@@ -63,7 +63,7 @@ $(LINT)/%.flake: %
 # A workload is one file, so it may both declare things and run them.
 $(LINT)/%.sniff: %
 	@mkdir -p $(@D)
-	phpcs -q --standard=PSR12 --exclude=PSR1.Files.SideEffects $< >&2
+	phpcs -q --report=emacs --standard=PSR12 --exclude=PSR1.Files.SideEffects $< >&2
 	@touch $@
 
 $(LINT)/%.rubocop: %
