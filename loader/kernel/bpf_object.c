@@ -13,6 +13,7 @@
 #include "base/cleanup.h"
 #include "base/error.h"
 #include "loader/kernel/features.h"
+#include "loader/kernel/specialise.h"
 #include "loader/kernel/used_types.h"
 
 #define BTF_PATH "/sys/kernel/btf/vmlinux"
@@ -59,7 +60,7 @@ bool prepare_for_bpf(bool verbose)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){most, most});
         enlarge_descriptor_table();
     }
-    return true;
+    return specialise_register() || fail_system_call("prepare for BPF");
 }
 
 // libbpf is told to relocate against a file in memory, which skeleton_load() fills. Naming a file also keeps
@@ -133,7 +134,7 @@ bool skeleton_load(struct bpf_object_skeleton *skeleton)
         errno = EMFILE;
     else if (types >= 0 && !write_used_types(types, *skeleton->obj))
         errno = ESRCH;
-    else if (bpf_object__load_skeleton(skeleton) == 0)
+    else if (specialise_find_hooks(*skeleton->obj) && bpf_object__load_skeleton(skeleton) == 0)
         return has_variables(skeleton) ||
                fail("cannot share memory with the BPF programs; free some memory, and try again");
     if (errno == ESRCH)

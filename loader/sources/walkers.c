@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "loader/kernel/specialise.h"
 #include "maps/script.h"
 
 #define X(id, name, ...)                                                                                     \
@@ -78,7 +79,7 @@ static bool install(const struct bpf_object *sampler, struct bpf_object *walker,
     for (enum walker_hook hook = 0; hook < COUNT_OF(hooks); hook++)
         bpf_program__set_autoload(bpf_object__find_program_by_name(walker, hooks[hook].program),
                                   table_of(sampler, hook));
-    if (bpf_object__load(walker) != 0)
+    if (!specialise_find_hooks(walker) || bpf_object__load(walker) != 0)
         return false;
     for (enum walker_hook hook = 0; hook < COUNT_OF(hooks); hook++) {
         const struct bpf_map *table = table_of(sampler, hook);
