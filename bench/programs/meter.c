@@ -1,5 +1,6 @@
 // meter FILE COMMAND...: runs the command, and writes what it cost to FILE as "name value" lines.
-// As a profiler's target, it also writes what that profiler, its parent, spent meanwhile.
+// As a profiler's target, it also writes what that profiler spent meanwhile. The profiler is its parent, or the
+// process that PROFILER_PID names.
 #include <bpf/bpf.h>
 #include <glob.h>
 #include <inttypes.h>
@@ -13,6 +14,12 @@ struct profiler {
     uint64_t runs, run_ns; // of its perf_event programs
     uint64_t map_bytes;
 };
+
+static int profiler_pid(void)
+{
+    const char *given = getenv("PROFILER_PID");
+    return given ? (int)strtol(given, NULL, 10) : getppid();
+}
 
 static uint64_t member(const char *text, const char *name)
 {
@@ -42,10 +49,10 @@ static void add_descriptor(struct profiler *profiler, const char *path, uint64_t
     }
 }
 
-static struct profiler read_parent(void)
+static struct profiler read_profiler(void)
 {
     char pattern[64];
-    snprintf(pattern, sizeof pattern, "/proc/%d/fdinfo/*", getppid());
+    snprintf(pattern, sizeof pattern, "/proc/%d/fdinfo/*", profiler_pid());
     glob_t paths;
     require(glob(pattern, 0, NULL, &paths) == 0, pattern);
     struct profiler profiler = {0};
@@ -58,11 +65,11 @@ static struct profiler read_parent(void)
     return profiler;
 }
 
-// Returns the size of those pages of BPF maps that are also in the parent's resident set.
+// Returns the size of those pages of BPF maps that are also in the profiler's resident set.
 static uint64_t mapped_kib(void)
 {
     char path[64], line[4096];
-    snprintf(path, sizeof path, "/proc/%d/smaps", getppid());
+    snprintf(path, sizeof path, "/proc/%d/smaps", profiler_pid());
     FILE *file = fopen(path, "r");
     require(file != NULL, path);
     uint64_t kib = 0;
@@ -88,7 +95,7 @@ int main(int argc, char **argv)
     // The statistics slow every BPF program, so they are on only where they are the measure.
     if (getenv("BPF_STATISTICS"))
         require(bpf_enable_stats(BPF_STATS_RUN_TIME) >= 0, "bpf_enable_stats");
-    struct profiler before = read_parent();
+    struct profiler before = read_profiler();
     uint64_t began_ns = clock_ns(CLOCK_MONOTONIC);
     pid_t child = fork();
     if (child == 0)
@@ -97,7 +104,7 @@ int main(int argc, char **argv)
     struct rusage usage;
     require(child > 0 && wait4(child, &status, 0, &usage) == child, "wait4");
     uint64_t wall_ns = clock_ns(CLOCK_MONOTONIC) - began_ns;
-    struct profiler after = read_parent();
+    struct profiler after = read_profiler();
     if (status != 0)
         return EXIT_FAILURE;
 
