@@ -73,17 +73,17 @@ under_ktally() { ktally -e cpu-clock -- "$@"; }
 under_perf() { perf record "${lean_perf[@]}" -o "$scratch/perf.data" -- "$@"; }
 under_bpftrace() { bpftrace -e 'profile:hz:997 { @[pid, reg("ip")] = count(); }' -c "$*"; }
 
-# counted_time MEAN_NS REPORT: gives the time of a counted sample, from the mean of all. Those that ktally's report
-# does not count are left out at $empty_ns each. That is less than they take, so the result is never too low.
+# counted_time READINGS REPORT: gives the time of a counted sample, from meter's readings. If the report is ktally's,
+# the samples that it filtered do not lower the mean: the little time that they took goes to the counted ones.
 counted_time() {
-    awk -v mean="$1" -v least="${empty_ns:-0}" '$1 == "#" && $3 == "seen" { share = $5 / $2 }
-        END { print share ? (mean - least * (1 - share)) / share : mean }' "$2"
+    awk '$1 == "bpf_ns" { mean = $2 } $1 == "bpf_runs" { runs = $2 } $1 == "#" && $3 == "seen" { counted = $5 }
+        END { print (counted && counted < runs ? mean * runs / counted : mean); exit !runs }' "$1" "$2"
 }
 
 # sample_time SERIES PROFILER WORKLOAD...: keeps the nanoseconds of a counted sample, with every CPU busy.
 sample_time() {
     BPF_STATISTICS=1 quietly "$2" "$meter" "$scratch/inner" each-cpu "${@:3}"
-    counted_time "$(reading bpf_ns inner)" "$scratch/log" | keep "$1"
+    counted_time "$scratch/inner" "$scratch/log" | keep "$1"
 }
 
 # added_gaps SERIES COMMAND...: the command runs `gaps` under a profiler. This keeps the nanoseconds that each

@@ -5,6 +5,7 @@
 // steps one after the other, and the walk of a stack starts from the program itself. docs/architecture.md has
 // the figures.
 #include "bpf/code/queries.h"
+#include "bpf/count/batch.h"
 #include "bpf/count/claim.h"
 #include "bpf/fields/calls.h"
 #include "bpf/filter/filter.h"
@@ -34,7 +35,7 @@ static __always_inline bool drop_sample(const struct progress *progress, __u64 e
     if (settings.waits.counts_cpu_time &&
         (reason == DROP_COMM || reason == DROP_UID || reason == DROP_CGROUP))
         stop_counting_cpu_time();
-    count_outcome(&lane->headers[progress->table_index % 2].events[event], reason);
+    count_outcome(lane_counters(lane, progress->table_index % 2, event), reason);
     release_lane(lane);
     return false;
 }
@@ -45,19 +46,18 @@ static __always_inline bool admit_sample(struct lane *lane, __u32 lane_index, st
                                          struct progress *progress, const bool has_fields)
 {
     const volatile struct event_settings *event = &settings.events[sample->event];
-    __u32 mode = *(volatile __u32 *)&lane->mode;
+    __u32 mode = read_mode(lane);
     if ((has_fields && event->is_paired && !follow_call(lane, lane_index, sample->event)) ||
         !(mode & MODE_RUNNING) || !is_due(lane, sample)) {
         release_lane(lane);
         return false;
     }
-    follow_epoch(lane, mode);
     progress->draft.lane = lane;
-    progress->table_index = lane_index * 2 + (mode & MODE_TABLE);
-    struct event_counters *counters = &lane->headers[mode & MODE_TABLE].events[sample->event];
+    progress->table_index = enter_lane(lane, lane_index, mode);
+    struct event_counters *counters = lane_counters(lane, mode & MODE_TABLE, sample->event);
     counters->seen++;
     counters->periods += sample->period;
-    __u64 reason = filter_by_task(sample);
+    __u64 reason = filter_by_task(sample, &lane->known_target);
     if (reason == DROP_NONE && has_fields) {
         reason = complete_fields(lane, sample->event);
         sample->ip = lane->hit.ip;
@@ -96,10 +96,12 @@ static __always_inline __u64 continue_sample(void *context, const enum walker_ho
 static __always_inline void end_sample(const struct progress *progress, __u64 event, __u64 outcome)
 {
     struct lane *lane = progress->draft.lane;
-    if (outcome == DROP_NONE)
+    if (outcome == DROP_NONE && settings.batch_rows)
+        add_to_batch(lane, progress->table_index);
+    else if (outcome == DROP_NONE)
         outcome = commit_row(lane, progress->table_index, &lane->row, event, progress->draft.words);
     if (outcome != DROP_NONE)
-        count_outcome(&lane->headers[progress->table_index % 2].events[event], outcome);
+        count_outcome(lane_counters(lane, progress->table_index % 2, event), outcome);
     release_lane(lane);
 }
 

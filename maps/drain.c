@@ -1,4 +1,5 @@
-// Swaps each lane's two tables, and reads the rows and counters of the one that BPF is no longer filling.
+// User space's side of the lanes: starts and stops them, swaps each one's two tables, and reads the rows and
+// counters of the table that BPF is no longer filling.
 #include "maps/drain.h"
 
 #include <sched.h>
@@ -68,11 +69,10 @@ static void add_wait_drops(struct lane *lane, struct event_counters *counters)
     }
 }
 
-static void read_counters(struct lane *lane, struct table_header *header, unsigned cpu,
-                          const struct drain_reader *reader)
+static void read_counters(struct lane *lane, unsigned side, unsigned cpu, const struct drain_reader *reader)
 {
     for (unsigned event = 0; event < MAX_EVENTS; event++) {
-        struct event_counters *counters = &header->events[event];
+        struct event_counters *counters = lane_counters(lane, side, event);
         if (lane->turned_away[event]) {
             counters->dropped[DROP_BUSY] =
                 __atomic_exchange_n(&lane->turned_away[event], 0, __ATOMIC_SEQ_CST);
@@ -80,14 +80,17 @@ static void read_counters(struct lane *lane, struct table_header *header, unsign
         }
         if (counters->seen)
             reader->read_counters(reader->context, cpu, event, counters);
+        *counters = (struct event_counters){0};
     }
 }
 
-static void read_rows(const struct settings *settings, const char *table, size_t used_words,
+static void read_rows(const struct settings *settings, const char *table, const struct table_header *header,
                       const struct drain_reader *reader)
 {
+    for (size_t i = 0; i < header->batched_rows; i++)
+        reader->read_row(reader->context, header->batch + i * settings->longest_row);
     const __u64 *log = (const void *)(table + table_log_offset(settings->index_slots));
-    for (const __u64 *row = log; row < log + used_words;) {
+    for (const __u64 *row = log; row < log + header->used_words;) {
         reader->read_row(reader->context, row);
         row += (union row_head){.word = row[settings->layout.head_index]}.words;
     }
@@ -102,12 +105,12 @@ void drain_read(struct drain *drain, const struct drain_reader *reader)
         struct table_header *header = &lane->headers[side];
         char *table = (char *)drain->tables.memory + ((size_t)i * 2 + side) * settings_table_bytes(settings);
         if (settings->waits.are_measured)
-            add_wait_drops(lane, &header->events[settings->waits.event]);
-        read_counters(lane, header, i % settings->cpu_limit, reader);
-        read_rows(settings, table, header->used_words, reader);
+            add_wait_drops(lane, lane_counters(lane, side, settings->waits.event));
+        read_counters(lane, side, i % settings->cpu_limit, reader);
+        read_rows(settings, table, header, reader);
         if (header->used_words)
             memset(table, 0, table_log_offset(settings->index_slots));
-        *header = (struct table_header){0};
+        header->used_words = header->asked_for_drain = header->batched_rows = 0;
     }
 }
 

@@ -22,14 +22,27 @@ struct mapping {
     __u64 first_frame; // the frame of `start`; 0 if the mapping is not executable
 };
 
+static inline __attribute__((always_inline)) __u64 frame_in_mapping(const struct mapping *mapping,
+                                                                    __u64 address)
+{
+    return mapping->first_frame + (address - mapping->start);
+}
+
 struct cached_mapping {
     struct mapping mapping;
-    // These let BPF tell that the entry still holds after other mappings have changed. `vma` is 0 if the
-    // kernel offers no way to tell.
-    __u64 owner, vma;
-    __u32 last_locked;
-    __u32 is_copy;
-    __u32 is_tentative; // It has been taken for a JIT's only once.
+    __u64 owner;
+    // For bpf/code/still_mapped.h. The first word is 0 if it cannot tell.
+    union {
+        struct {
+            __u64 vma;
+            __u32 last_locked;
+        };
+        struct {
+            __u64 fingerprint, route;
+        };
+    };
+    __u16 is_copy;
+    __u16 is_tentative; // It has been taken for a JIT's only once.
     __u32 vma_seen;     // the low bits of `vma`, on every kernel
 } __attribute__((aligned(64)));
 
@@ -40,8 +53,10 @@ struct neighbour {
 };
 
 enum {
+    RECENT_MAPPINGS = 8,
     MAPPING_CACHE_SLOTS = 512,
     MAPLE_NODE_WORDS = 32,
+    MAPLE_MAX_HEIGHT = 8,
     VMA_BYTES = 512
 };
 
@@ -61,6 +76,11 @@ enum {
     MOST_WAIT_SHARES = 6
 };
 
+// The last task that was found to be a target. No other task ever has both its address and its start time.
+struct known_target {
+    __u64 task, started_ns;
+};
+
 // At the default rate, every page that a sample touches has left the TLB since the last sample. The members
 // that are used most therefore share the first page.
 struct lane {
@@ -73,11 +93,16 @@ struct lane {
     struct mapping last_mapping;
     __u64 owner; // the address space, whatever its state
     __u32 changes;
-    __u32 is_left_out; // Its CPU is not among those that were asked for.
+    __u32 is_left_out;          // Its CPU is not among those that were asked for.
+    __u64 tree_root, main_file; // of the address space, on kernels that do not count its changes
+    struct known_target known_target;
+    __u32 recent_index, next_recent; // the entry for the address being looked up, and the next to replace
     struct probe_hit hit;
+    struct cached_mapping recent_mappings[RECENT_MAPPINGS];
     struct table_header headers[2];
     struct row row;
 
+    struct event_counters later_counters[2][MAX_EVENTS]; // see lane_counters
     __u64 cgroup_id;
     __u64 no_source_reason;                               // why the last source got no number
     __u64 samples_taken, began_ns, spent_ns;              // with settings.measures_cost
@@ -95,6 +120,10 @@ struct lane {
 
     // Working memory is here, where the verifier does not track it and the stack limit does not apply.
     __u64 maple_node[MAPLE_NODE_WORDS];
+    union {
+        __u8 children[MAPLE_MAX_HEIGHT]; // the one that find_vma took at each height of the tree
+        __u64 word;
+    } route;
     __u64 vma[VMA_BYTES / sizeof(__u64)];
     __u64 path_mount, path_node;
     union source_identity identity;
@@ -106,3 +135,12 @@ struct lane {
 
     struct cached_mapping mappings[MAPPING_CACHE_SLOTS];
 } __attribute__((aligned(4096)));
+
+_Static_assert(__builtin_offsetof(struct lane, row.words[64]) <= 4096,
+               "most rows must end in the first page");
+
+static inline __attribute__((always_inline)) struct event_counters *lane_counters(struct lane *lane,
+                                                                                  __u64 side, __u64 event)
+{
+    return event ? &lane->later_counters[side][event % MAX_EVENTS] : &lane->headers[side].first_counters;
+}

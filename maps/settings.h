@@ -42,6 +42,7 @@ struct settings {
     __u32 index_slots; // a power of two
     __u32 log_words;
     __u32 longest_row; // in words
+    __u32 batch_rows;  // 0 if each row is committed at once
     __u32 spill_bytes;
     __u32 page_shift;
     __u32 kernel_frames; // the most that the kernel will give

@@ -16,6 +16,7 @@ enum {
     FLAT_BYTES_PER_SLOT = 32,
     STACK_BYTES_PER_SLOT = 128,
     FEWEST_SLOTS = 512,
+    FASTEST_BATCHED_RATE = 20000, // Above it the table stays in the TLB, and a batch only adds work.
     CACHE_LINE = 64,
 };
 
@@ -39,9 +40,11 @@ void settings_choose_sizes(struct settings *settings, unsigned possible_cpus, __
     // index is likelier to stay in the CPU's cache.
     while (settings->index_slots > FEWEST_SLOTS && settings->index_slots / 2 >= samples_per_second)
         settings->index_slots /= 2;
-    settings->longest_row = has_stacks || settings->collects.branches
-                                ? MAX_ROW_WORDS
-                                : settings->layout.first_frame_index + frame_width(FRAME_STAMPED);
+    bool rows_are_long = has_stacks || settings->collects.branches;
+    settings->longest_row =
+        rows_are_long ? MAX_ROW_WORDS : settings->layout.first_frame_index + frame_width(FRAME_STAMPED);
+    bool is_batched = !rows_are_long && !settings->streams && samples_per_second <= FASTEST_BATCHED_RATE;
+    settings->batch_rows = is_batched ? BATCH_WORDS / settings->longest_row : 0;
     settings->spill_bytes = SPILL_RING * (settings->streams ? 2 : 1);
 }
 

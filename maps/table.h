@@ -14,11 +14,18 @@ struct event_counters {
     __u64 sent; // to the spill ring
 };
 
-// A table's header is kept in the lane, so that a sample that is filtered out touches only one page.
+enum {
+    BATCH_WORDS = 128
+};
+
+// A table's header is kept in the lane, so that most samples touch only one page.
 struct table_header {
     __u32 used_words;
-    __u32 asked_for_drain;
-    struct event_counters events[MAX_EVENTS];
+    __u16 asked_for_drain;
+    __u16 batched_rows;
+    struct event_counters first_counters; // of the first event, which is usually the only one
+    // Rows that are not in the log yet, settings.longest_row words apart; see bpf/count/batch.h.
+    __u64 batch[BATCH_WORDS];
 };
 
 // A slot of the index is 0 if it is free. Otherwise its low SLOT_PLACE_BITS hold the row's place in the log

@@ -10,23 +10,23 @@ mkdir -p "$kit"/{bin,lib,go}
 cp "$build"/bench/programs/{meter,each-cpu,empty,scatter,deep,deep-fp} "$build/tests/workloads/split" \
     "$(type -P bpftrace)" "$(type -P sqlite3)" "$(type -P gofmt)" "$kit/bin"
 ldd "$kit"/bin/{bpftrace,sqlite3} | awk '$2 == "=>" { print $3 }' | sort -u | xargs cp --target-directory "$kit/lib"
-cp "$(go env GOROOT)"/src/cmd/compile/internal/ssa/rewrite{386,ARM}.go "$kit/go"
+cp "$(go env GOROOT)"/src/cmd/compile/internal/ssa/rewrite386.go "$kit/go"
 write_sql
-sed s/600000/60000/ "$scratch/work.sql" >"$kit/work.sql"
+sed s/600000/20000/ "$scratch/work.sql" >"$kit/work.sql"
 cp bench/workloads/in-guest.sh "$kit"
+
+# instructions RUN: for one of its samples, with the cost of the statistics themselves.
+instructions() {
+    sed -n "s/^$1 //p" "$scratch/log" >"$scratch/run"
+    calculate "int($(counted_time "$scratch/run" /dev/null) / 4)"
+}
 
 for guest in "${guests[@]}"; do
     quietly tests/vm/boot "$guest" "$build" 'sh build/bench/kit/in-guest.sh' "$build/ktally" "$kit"
-    mv "$scratch/log" "$scratch/guest"
-    time_of() { awk -v name="$1" '$1 == name && $2 == "bpf_ns" { print $3 }' "$scratch/guest"; }
-    instructions() { calculate "int(($1 - $empty_ns) / 4)"; }
-    empty_ns=$(time_of empty)
+    show "$guest, empty program" "$(instructions empty)" instructions
     for scene in "loop:one hot loop" sqlite3:sqlite3 "scatter:many addresses" "deep:24 frames" "gofmt:stacks that vary"; do
-        name=${scene%%:*}
-        sed -n "s/^ktally-$name //p" "$scratch/guest" >"$scratch/report"
-        show "$guest, ${scene#*:}: ktally / bpftrace" \
-            "$(instructions "$(counted_time "$(time_of "ktally-$name")" "$scratch/report")")" instructions \
-            "$(instructions "$(time_of "bpftrace-$name")")"
+        show "$guest, ${scene#*:}: ktally / bpftrace" "$(instructions "ktally-${scene%:*}")" instructions \
+            "$(instructions "bpftrace-${scene%:*}")"
     done
 done
 rm -r "$kit"

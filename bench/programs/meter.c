@@ -1,6 +1,6 @@
 // meter FILE COMMAND...: runs the command, and writes what it cost to FILE as "name value" lines.
-// As a profiler's target, it also writes what that profiler spent meanwhile. The profiler is its parent, or the
-// process that PROFILER_PID names.
+// As a profiler's target, it also writes what that profiler spent meanwhile. The profiler is its parent, or
+// the process that PROFILER_PID names.
 #include <bpf/bpf.h>
 #include <glob.h>
 #include <inttypes.h>
@@ -114,7 +114,7 @@ int main(int argc, char **argv)
             (double)(timeval_ns(usage.ru_utime) + timeval_ns(usage.ru_stime)) / NS_PER_MS, usage.ru_maxrss);
     fprintf(out, "maps_kib %" PRIu64 "\nmapped_kib %" PRIu64 "\n", after.map_bytes / 1024, mapped_kib());
     if (after.runs > before.runs)
-        fprintf(out, "bpf_ns %.1f\n",
+        fprintf(out, "bpf_runs %" PRIu64 "\nbpf_ns %.1f\n", after.runs - before.runs,
                 (double)(after.run_ns - before.run_ns) / (double)(after.runs - before.runs));
     return fclose(out) != 0;
 }

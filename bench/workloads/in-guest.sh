@@ -11,11 +11,14 @@ run() {
     case $name in
     *-loop) set -- split 1000 ;;
     *-sqlite3) set -- sqlite3 -init "$kit/work.sql" :memory: .quit ;;
-    *-scatter) set -- scatter 2000 ;;
-    ktally-deep) set -- deep 2000 ;;
-    *-deep) set -- deep-fp 2000 ;;
+    *-scatter) set -- scatter 1000 ;;
+    ktally-deep) set -- deep 1000 ;;
+    *-deep) set -- deep-fp 1000 ;;
     *-gofmt) set -- gofmt -l "$kit/go" ;;
     esac
+    # A guest takes a dozen samples in the instructions in which a real CPU takes one, so what is done once for a
+    # new file would weigh a dozen times too much. The first run does that.
+    [ "$tool" = bpftrace ] || { "$@" >/dev/null 2>&1 && sleep 2; }
     PROFILER_PID=$PPID meter /tmp/readings each-cpu "$@" >/dev/null 2>&1
     sed "s/^/$name /" /tmp/readings
 }

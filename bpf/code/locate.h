@@ -5,14 +5,15 @@
 
 #include "bpf/code/neighbours.h"
 #include "bpf/code/register_source.h"
-#include "bpf/kernel/vma.h"
+#include "bpf/code/still_mapped.h"
+#include "bpf/kernel/sample.h"
 
 enum {
     MAPPING_GRANULE_BITS = 14
 };
 
-// This is flipped in the `space` of a mapping of copied code, so that find_mapping never takes it from a
-// cache. Each address in it must be witnessed.
+// This is flipped in the `space` of a mapping of copied code, so that find_mapping never takes it for the
+// last one. Each address in it must be witnessed.
 #define SPACE_OF_COPY (1ULL << 63)
 
 // Call this before looking up the task's addresses. It sets lane->space to a number that changes whenever the
@@ -22,23 +23,20 @@ static __always_inline void enter_address_space(struct lane *lane, struct task_s
 {
     struct mm_struct *mm = task->mm;
     lane->mm = (__u64)mm;
-    __u32 changes;
+    // The kernel reuses the address of an mm_struct, but never for one process between two execs.
+    __u64 owner = hash_word(hash_word(task->group_leader->start_time, 0), *(volatile __u64 *)&lane->mm);
+    lane->owner = hash_word(owner, task->self_exec_id << 32 | lane->epoch);
     if (bpf_core_field_exists(((struct mm_struct___seqcount *)mm)->mm_lock_seq.sequence)) {
-        changes = ((struct mm_struct___seqcount *)mm)->mm_lock_seq.sequence;
+        lane->changes = ((struct mm_struct___seqcount *)mm)->mm_lock_seq.sequence;
     } else if (bpf_core_field_exists(((struct mm_struct___counted *)mm)->mm_lock_seq)) {
-        changes = ((struct mm_struct___counted *)mm)->mm_lock_seq;
+        lane->changes = ((struct mm_struct___counted *)mm)->mm_lock_seq;
     } else {
+        lane->tree_root = (__u64)mm->mm_mt.ma_root;
+        lane->main_file = (__u64)mm->exe_file;
         lane->space++;
         return;
     }
-    // The kernel reuses the address of an mm_struct, but never for one task between two execs.
-    // A pass meets all of a process's threads in a row, so there they share their leader's entries.
-    __u64 started_ns =
-        settings.waits.are_measured && lane->other_task ? task->group_leader->start_time : task->start_time;
-    __u64 owner = hash_word(hash_word(started_ns, 0), *(volatile __u64 *)&lane->mm);
-    lane->owner = hash_word(owner, task->self_exec_id << 32 | lane->epoch);
-    lane->changes = changes;
-    lane->space = lane->owner + changes;
+    lane->space = lane->owner + lane->changes;
 }
 
 static __always_inline void identify_anonymous(struct task_struct *task, struct vm_area_struct *vma,
@@ -69,18 +67,28 @@ static __always_inline struct cached_mapping *cache_slot(struct lane *lane, __u6
     return &lane->mappings[((address >> MAPPING_GRANULE_BITS) + lane->owner) % MAPPING_CACHE_SLOTS];
 }
 
-// Says whether a cached mapping still holds, although the address space has changed. Allocators change it all
-// the time, but seldom touch its code. The kernel writes the change count into a mapping before it alters or
-// removes it, so a mapping that still has its old count is as it was.
-static __always_inline bool is_untouched(struct lane *lane, const struct cached_mapping *cached,
-                                         __u64 address)
+// The entry that choose_cached has chosen.
+static __always_inline struct cached_mapping *chosen_entry(struct lane *lane)
 {
-    if (!bpf_core_field_exists(((struct vm_area_struct *)0)->vm_lock_seq) || !cached->vma ||
-        cached->owner != lane->owner || address < cached->mapping.start || address >= cached->mapping.end)
-        return false;
-    const struct vm_area_struct *now = copy_vma(lane, (void *)cached->vma);
-    return (__u32)now->vm_lock_seq == cached->last_locked && (__u64)now->vm_mm == lane->mm &&
-           now->vm_start == cached->mapping.start && now->vm_end == cached->mapping.end;
+    return &lane->recent_mappings[*(volatile __u32 *)&lane->recent_index % RECENT_MAPPINGS];
+}
+
+// Chooses the recent entry that was made for this address, whether or not it still holds. If there is none,
+// the address's slot of the larger cache takes the place of the oldest. A slot serves only a small part of a
+// large file, while a recent entry serves all of it.
+static __always_inline void choose_cached(struct lane *lane, __u64 address)
+{
+#pragma unroll
+    for (__u32 i = 0; i < RECENT_MAPPINGS; i++) {
+        const struct cached_mapping *recent = &lane->recent_mappings[i];
+        if (address >= recent->mapping.start && address < recent->mapping.end &&
+            recent->owner == lane->owner) {
+            lane->recent_index = i;
+            return;
+        }
+    }
+    lane->recent_index = lane->next_recent++;
+    *chosen_entry(lane) = *cache_slot(lane, address);
 }
 
 static __always_inline bool last_mapping_is_copy(const struct lane *lane)
@@ -98,22 +106,19 @@ static __always_inline bool was_generated(const struct lane *lane, const struct 
 }
 
 // Caches lane->last_mapping. lane->vma must hold a copy of `vma`.
-static __always_inline void remember(struct lane *lane, __u64 address, struct vm_area_struct *vma)
+static __always_inline void remember(struct lane *lane, __u64 address, struct vm_area_struct *vma,
+                                     __u64 route)
 {
-    struct cached_mapping *cached = cache_slot(lane, address);
+    struct cached_mapping *cached = chosen_entry(lane);
     // A copy passes for a JIT's code while its neighbours are being changed, so that finding is made twice.
     cached->is_tentative = frame_kind(lane->last_mapping.first_frame) == FRAME_GENERATED &&
                            !was_generated(lane, cached, (__u64)vma);
     cached->mapping = lane->last_mapping;
     cached->is_copy = last_mapping_is_copy(lane);
     cached->vma_seen = (__u32)(__u64)vma;
-    if (bpf_core_field_exists(vma->vm_lock_seq)) {
-        cached->owner = lane->owner;
-        cached->last_locked = ((const struct vm_area_struct *)lane->vma)->vm_lock_seq;
-        // If the present change has already marked this mapping, it may alter it further without a new mark.
-        cached->vma =
-            (__s32)(lane->changes - cached->last_locked) > 0 && !cached->is_tentative ? (__u64)vma : 0;
-    }
+    cached->owner = lane->owner;
+    note_mapping_state(lane, cached, (__u64)vma, route);
+    *cache_slot(lane, address) = *cached;
 }
 
 static __always_inline bool mapping_holds(const struct mapping *mapping, __u64 space, __u64 address)
@@ -204,7 +209,7 @@ static __always_inline __u32 register_file(struct lane *lane, __u64 address, __u
 // Once a mapping is known to be a JIT's, its neighbours are not read again.
 static __always_inline __u32 register_anonymous(struct lane *lane, __u64 address, __u64 vma)
 {
-    const struct cached_mapping *cached = cache_slot(lane, address);
+    const struct cached_mapping *cached = chosen_entry(lane);
     __u64 start = lane->last_mapping.start;
     identify_anonymous(sampled_task(lane), (void *)vma, start, &lane->identity);
     if (lane->identity.kind != SOURCE_JIT)
@@ -227,10 +232,11 @@ __noinline int look_up_mapping(struct lane *lane, __u64 address)
 {
     if (!lane)
         return LOOKUP_UNMAPPED;
-    struct cached_mapping *cached = cache_slot(lane, address);
-    if (mapping_holds(&cached->mapping, lane->space ^ SPACE_OF_COPY, address) ||
-        is_untouched(lane, cached, address)) {
-        cached->mapping.space = cached->is_copy ? lane->space ^ SPACE_OF_COPY : lane->space;
+    choose_cached(lane, address);
+    struct cached_mapping *cached = chosen_entry(lane);
+    __u64 space = cached->is_copy ? lane->space ^ SPACE_OF_COPY : lane->space;
+    if (mapping_holds(&cached->mapping, space, address) || is_still_mapped(lane, cached, address)) {
+        cached->mapping.space = space;
         lane->last_mapping = cached->mapping;
         return cached->is_copy ? witness_copy(lane, address) : LOOKUP_FOUND;
     }
@@ -238,7 +244,7 @@ __noinline int look_up_mapping(struct lane *lane, __u64 address)
     if (!vma)
         return LOOKUP_UNMAPPED;
     const struct vm_area_struct *copy = copy_vma(lane, vma);
-    __u64 start = copy->vm_start, end = copy->vm_end;
+    __u64 start = copy->vm_start, end = copy->vm_end, route = lane->route.word;
     if (address < start || address >= end || (__u64)copy->vm_mm != lane->mm)
         return LOOKUP_UNMAPPED;
     lane->last_mapping = (struct mapping){lane->space, start, end, 0};
@@ -252,20 +258,15 @@ __noinline int look_up_mapping(struct lane *lane, __u64 address)
             return LOOKUP_NO_ROOM;
         }
     }
-    remember(lane, address, vma);
+    remember(lane, address, vma, route);
     return last_mapping_is_copy(lane) ? witness_copy(lane, address) : LOOKUP_FOUND;
 }
 
-// Does what look_up_mapping does, but tries the lane's caches first.
+// Does what look_up_mapping does, but spares the call if the mapping is the last one again.
 static __always_inline enum lookup find_mapping(struct lane *lane, __u64 address)
 {
-    if (mapping_holds(&lane->last_mapping, lane->space, address))
-        return LOOKUP_FOUND;
-    const struct mapping *cached = &cache_slot(lane, address)->mapping;
-    if (!mapping_holds(cached, lane->space, address))
-        return look_up_mapping(lane, address);
-    lane->last_mapping = *cached;
-    return LOOKUP_FOUND;
+    return mapping_holds(&lane->last_mapping, lane->space, address) ? LOOKUP_FOUND
+                                                                    : look_up_mapping(lane, address);
 }
 
 // Returns the frame for an address where the task was running, or 0 if there is no room for its source.
@@ -276,7 +277,7 @@ static __always_inline __u64 locate(struct lane *lane, __u64 address)
     if (result == LOOKUP_UNMAPPED)
         result = look_up_mapping(lane, address);
     if (result == LOOKUP_FOUND && lane->last_mapping.first_frame)
-        return lane->last_mapping.first_frame + (address - lane->last_mapping.start);
+        return frame_in_mapping(&lane->last_mapping, address);
     if (result == LOOKUP_NO_ROOM)
         return 0;
     lane->identity = (union source_identity){0};
@@ -284,4 +285,15 @@ static __always_inline __u64 locate(struct lane *lane, __u64 address)
     lane->identity.region = address >> POSITION_BITS;
     __u32 source = register_source(lane, 0);
     return source ? frame_make(FRAME_NATIVE, source, address) : 0;
+}
+
+// Returns the frame of the place where the sample was taken, or 0 as locate does.
+static __always_inline __u64 leaf_frame(struct lane *lane, const struct sample *sample)
+{
+    if (frame_in_kernel(sample->ip))
+        return sample->ip;
+    enter_address_space(lane, sample->task);
+    __u64 frame = locate(lane, sample->ip);
+    // Only its position tells whether copied code belongs to the file.
+    return settings.collects.addresses || last_mapping_is_copy(lane) ? frame : frame & ~POSITION_MASK;
 }

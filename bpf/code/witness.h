@@ -52,7 +52,7 @@ __noinline int send_witness(struct lane *lane, __u64 address)
     struct witness_tags *sent = array_item(&sent_witnesses, 0);
     if (!lane || !sent)
         return false;
-    __u64 frame = lane->last_mapping.first_frame + (address - lane->last_mapping.start);
+    __u64 frame = frame_in_mapping(&lane->last_mapping, address);
     struct witness witness = {NOTICE_WITNESS, frame_source(frame), frame & POSITION_MASK,
                               witnessed_hash(lane->witnessed)};
     // After a new epoch, the source's number may stand for another source.

@@ -41,13 +41,21 @@ static __always_inline struct lane *claim_lane(__u64 event, __u32 *index)
     return lane;
 }
 
-// Call this with the mode of a lane that has just been claimed.
-static __always_inline void follow_epoch(struct lane *lane, __u32 mode)
+// User space may change it at any time, so a sample reads it once.
+static __always_inline __u32 read_mode(const struct lane *lane)
+{
+    return *(const volatile __u32 *)&lane->mode;
+}
+
+// Call this with the mode of a lane that has just been claimed. Returns the index of the table to fill: twice
+// the lane's, plus the side.
+static __always_inline __u32 enter_lane(struct lane *lane, __u32 lane_index, __u32 mode)
 {
     if (lane->epoch != mode / MODE_EPOCH) {
         lane->epoch = mode / MODE_EPOCH;
         lane->cgroup_source = 0;
     }
+    return lane_index * 2 + (mode & MODE_TABLE);
 }
 
 static __always_inline void add_time_spent(struct lane *lane)

@@ -143,16 +143,27 @@ static __always_inline enum drop_reason commit_row(struct lane *lane, __u32 tabl
 {
     struct table_header *header = &lane->headers[table_index % 2];
     void *table = array_item(&tables, table_index);
-    OPAQUE(words);
     if (!table || words > MAX_ROW_WORDS)
         return DROP_FULL;
-    OPAQUE(words); // Linux 6.1 would not know the bound of a copy that was made before the check.
+    KEEP_AT_MOST(words, MAX_ROW_WORDS);
     if (!settings.streams && add_to_table(header, table, row, words))
         return DROP_NONE;
     head_of(row)->side = table_index % 2;
     enum drop_reason reason = write_to_ring(&spill, row, words * sizeof(__u64), spill_wakeup());
-    header->events[event].sent += reason == DROP_NONE;
+    lane_counters(lane, table_index % 2, event)->sent += reason == DROP_NONE;
     return reason;
+}
+
+// For a short row whose length is only in its head. The verifier must know that length, so each that is
+// possible has a call of its own.
+static __always_inline enum drop_reason commit_short_row(struct lane *lane, __u32 table_index,
+                                                         struct row *row, __u64 event)
+{
+    __u64 length = head_of(row)->words, words = settings.layout.first_frame_index;
+#pragma nounroll
+    while (words < settings.longest_row && words != length)
+        words++;
+    return commit_row(lane, table_index, row, event, words);
 }
 
 // The outcome of a sample is an enum drop_reason, or this.

@@ -47,7 +47,7 @@ static __always_inline void count_lost_call(struct lane *lane, __u64 event, enum
     __u64 period = settings.events[event].probe_period;
     if (period > 1 && ++lane->lost_calls[event] % period)
         return;
-    struct event_counters *counters = &lane->headers[lane->mode & MODE_TABLE].events[event];
+    struct event_counters *counters = lane_counters(lane, lane->mode & MODE_TABLE, event);
     counters->seen++;
     counters->dropped[reason]++;
 }

@@ -5,7 +5,7 @@
 #include "bpf/filter/targets.h"
 #include "bpf/filter/where.h"
 #include "bpf/kernel/sample.h"
-#include "maps/reasons.h"
+#include "maps/lane.h"
 
 struct {
     __uint(type, BPF_MAP_TYPE_CGROUP_ARRAY);
@@ -88,10 +88,9 @@ static __always_inline bool passes_cgroup(struct task_struct *task, const bool i
     return !filter.cgroup_count;
 }
 
-static __always_inline enum drop_reason filter_any_task(struct task_struct *task, const bool is_current)
+// The tests for a task that is a target.
+static __always_inline enum drop_reason filter_target(struct task_struct *task, const bool is_current)
 {
-    if (!is_target(task))
-        return DROP_TARGET;
     if (!passes_comm(task))
         return DROP_COMM;
     if (!passes_uid(task))
@@ -102,12 +101,12 @@ static __always_inline enum drop_reason filter_any_task(struct task_struct *task
 // `task` must be the current one.
 static __always_inline enum drop_reason filter_task(struct task_struct *task)
 {
-    return filter_any_task(task, true);
+    return is_target(task) ? filter_target(task, true) : DROP_TARGET;
 }
 
 static __always_inline enum drop_reason filter_other_task(struct task_struct *task)
 {
-    return filter_any_task(task, false);
+    return is_target(task) ? filter_target(task, false) : DROP_TARGET;
 }
 
 // Tells the task's own work from that of interrupts and softirqs, which borrow the current task but run on
@@ -122,7 +121,7 @@ static __always_inline bool is_on_task_stack(const struct sample *sample)
 
 static __always_inline bool is_idle(const struct sample *sample)
 {
-    return sample->task->pid == 0 && is_on_task_stack(sample);
+    return sample->in_kernel && sample->task->pid == 0 && is_on_task_stack(sample);
 }
 
 // Says whether the CPU was running a KVM guest. The registers cannot tell, because the guest exits before the
@@ -183,8 +182,25 @@ static __always_inline enum drop_reason filter_by_details(const struct sample *s
     return where_accepts(&filter.where, sample) ? DROP_NONE : DROP_WHERE;
 }
 
-// The tests that come before those.
-static __always_inline enum drop_reason filter_by_task(const struct sample *sample)
+// A target stays one, so remembering the last spares most samples a page of the map of targets. In the midst
+// of an exec a thread can pass for its leader, so only a sample in user mode is remembered.
+static __always_inline bool is_sample_of_target(const struct sample *sample, struct known_target *known)
 {
-    return !filter.keeps_idle && is_idle(sample) ? DROP_IDLE : filter_task(sample->task);
+    struct known_target task = {(__u64)sample->task, sample->task->start_time};
+    if (known->task == task.task && known->started_ns == task.started_ns)
+        return true;
+    if (!is_target(sample->task))
+        return false;
+    if (!sample->in_kernel)
+        *known = task;
+    return true;
+}
+
+// The tests that come before those.
+static __always_inline enum drop_reason filter_by_task(const struct sample *sample,
+                                                       struct known_target *known)
+{
+    if (!filter.keeps_idle && is_idle(sample))
+        return DROP_IDLE;
+    return is_sample_of_target(sample, known) ? filter_target(sample->task, true) : DROP_TARGET;
 }

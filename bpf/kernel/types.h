@@ -287,6 +287,10 @@ struct bpf_iter__task {
 // the verifier needs to see.
 #define OPAQUE(variable) asm volatile("" : "+r"(variable))
 
+// Lowers a value to a constant if it is larger. After a test in C, the compiler may go on with a copy that it
+// made before the test, whose bound Linux 6.1's verifier does not know.
+#define KEEP_AT_MOST(value, most) asm volatile("if %0 <= %1 goto +1\n%0 = %1" : "+r"(value) : "i"(most))
+
 static __always_inline __u64 hash_word(__u64 hash, __u64 word)
 {
     hash = (hash ^ word) * 0x9e3779b97f4a7c15ULL;

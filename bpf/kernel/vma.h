@@ -8,29 +8,38 @@
 
 enum {
     MAPLE_LEAF = 1,
-    MAPLE_ARANGE = 3,
-    MAPLE_MAX_HEIGHT = 8
+    MAPLE_ARANGE = 3
 };
 
-// Returns the child of a node that covers the address. A node holds a pointer to its parent, then `pivots`
-// upper bounds, then a child for each bound and one for the rest.
-static __always_inline __u64 maple_slot(const __u64 *node, const int pivots, __u64 address)
+// An entry is the address of a node, with the node's type in its low bits.
+static __always_inline __u64 *maple_node_of(__u64 entry)
 {
-#pragma unroll
-    for (int i = 0; i < pivots; i++)
-        if (node[1 + i] >= address)
-            return node[1 + pivots + i];
-    return node[1 + 2 * pivots];
+    return (__u64 *)(entry & ~0xffULL);
 }
 
-// Reads the node that `entry` points to, and leaves its child for the address in lane->maple_node[0].
+static __always_inline __u64 maple_type(__u64 entry)
+{
+    return entry >> 3 & 0xf;
+}
+
+// A node holds a pointer to its parent, then this many upper bounds, then a child for each bound and one for
+// the rest.
+static __always_inline __u64 maple_bounds(__u64 entry)
+{
+    return maple_type(entry) == MAPLE_ARANGE ? 9 : 15;
+}
+
+// Reads the node that `entry` points to, and leaves its child for the address in lane->maple_node[0]. Returns
+// that child's number.
 static __always_inline int maple_step(struct lane *lane, __u64 entry, __u64 address)
 {
-    __u64 *node = lane->maple_node;
-    bpf_probe_read_kernel(node, sizeof lane->maple_node, (void *)(entry & ~0xffULL));
-    node[0] =
-        (entry >> 3 & 0xf) == MAPLE_ARANGE ? maple_slot(node, 9, address) : maple_slot(node, 15, address);
-    return 0;
+    __u64 *node = lane->maple_node, bounds = maple_bounds(entry), child = 0;
+    bpf_probe_read_kernel(node, sizeof lane->maple_node, maple_node_of(entry));
+#pragma nounroll
+    while (child < bounds && node[1 + child] < address)
+        child++;
+    node[0] = node[1 + bounds + child];
+    return (int)child;
 }
 
 // This function, like many others, is global so that the verifier checks it once and not once for each path
@@ -47,8 +56,8 @@ static __always_inline struct vm_area_struct *find_vma_by(int (*descend)(struct 
 {
     __u64 entry = (__u64)BPF_CORE_READ(mm, mm_mt.ma_root);
     for (int height = 0; entry && height < MAPLE_MAX_HEIGHT; height++) {
-        bool is_leaf = (entry >> 3 & 0xf) == MAPLE_LEAF;
-        descend(lane, entry, address);
+        bool is_leaf = maple_type(entry) == MAPLE_LEAF;
+        lane->route.children[height] = descend(lane, entry, address);
         entry = *(volatile __u64 *)lane->maple_node;
         if (is_leaf)
             return (struct vm_area_struct *)entry;
@@ -59,6 +68,24 @@ static __always_inline struct vm_area_struct *find_vma_by(int (*descend)(struct 
 static __always_inline struct vm_area_struct *find_vma(struct lane *lane, struct mm_struct *mm, __u64 address)
 {
     return find_vma_by(maple_descend, lane, mm, address);
+}
+
+// Takes the children that an earlier find_vma took, from lane->tree_root, which needs only one word of each
+// node. The tree keeps no stale children, so this ends at a mapping that is in it now, or at none.
+__noinline __u64 follow_route(struct lane *lane, __u64 route)
+{
+    if (!lane)
+        return 0;
+    __u64 entry = lane->tree_root;
+#pragma nounroll
+    for (int height = 0; entry && height < MAPLE_MAX_HEIGHT; height++, route >>= 8) {
+        bool is_leaf = maple_type(entry) == MAPLE_LEAF;
+        bpf_probe_read_kernel(&entry, sizeof entry,
+                              maple_node_of(entry) + 1 + maple_bounds(entry) + (__u8)route);
+        if (is_leaf)
+            return entry;
+    }
+    return 0;
 }
 
 // Copies a mapping into the lane. One read of the whole costs less than one for each member.
@@ -83,16 +110,20 @@ static __always_inline __u64 time_ns(__u64 seconds, __u64 nanoseconds)
          ? time_ns(BPF_CORE_READ(inode, __i_##name.tv_sec), BPF_CORE_READ(inode, __i_##name.tv_nsec))        \
          : time_ns(BPF_CORE_READ(inode, i_##name.tv_sec), BPF_CORE_READ(inode, i_##name.tv_nsec)))
 
+// Two disk images, mounted in turn on one loop or FUSE device, can hold files that agree in everything else,
+// because squashfs has no generation numbers. This tells them apart.
+static __always_inline __u32 identify_medium(struct super_block *system)
+{
+    return hash_word(hash_word(0, BPF_CORE_READ(system, s_bdev, bd_disk, diskseq)),
+                     BPF_CORE_READ(system, s_bdi, id));
+}
+
 static __always_inline void identify_file(struct inode *inode, union source_identity *identity)
 {
     identity->kind = SOURCE_FILE;
     struct super_block *system = BPF_CORE_READ(inode, i_sb);
     identity->file.device = BPF_CORE_READ(system, s_dev);
-    // Two disk images, mounted in turn on one loop or FUSE device, can hold files that agree in everything
-    // else, because squashfs has no generation numbers. So the medium is mixed into the generation.
-    __u64 medium = hash_word(hash_word(0, BPF_CORE_READ(system, s_bdev, bd_disk, diskseq)),
-                             BPF_CORE_READ(system, s_bdi, id));
-    identity->file.generation = BPF_CORE_READ(inode, i_generation) ^ (__u32)medium;
+    identity->file.generation = BPF_CORE_READ(inode, i_generation) ^ identify_medium(system);
     identity->file.inode = BPF_CORE_READ(inode, i_ino);
     identity->file.size = BPF_CORE_READ(inode, i_size);
     identity->file.modified_ns = INODE_TIME(inode, mtime);

@@ -172,7 +172,7 @@ __noinline __u64 recall_jit(struct unwinder *unwinder, __u64 address)
         return 0;
     const struct mapping *jit = known_jit(unwinder);
     return mapping_holds(jit, unwinder->script.process.key + unwinder->epoch, address)
-               ? jit->first_frame + (address - jit->start)
+               ? frame_in_mapping(jit, address)
                : 0;
 }
 

@@ -5,6 +5,7 @@
 #include "bpf/stack/follows_call.h"
 #include "bpf/stack/frame_record.h"
 #include "bpf/stack/kernel_stack.h"
+#include "bpf/stack/plain_callers.h"
 #include "bpf/stack/probed_task.h"
 #include "bpf/stack/script_frames.h"
 #include "maps/unwind_go.h"
@@ -52,7 +53,6 @@ __noinline int load_rule(struct unwinder *unwinder, __u64 frame)
     if (piece == UNWIND_PIECE_MISSING)
         return false;
     struct cached_rule *slot = rule_slot(unwinder, frame);
-    slot->frame = has_walker ? 0 : frame;
     unwinder->table_start = piece;
     if (unwinding == UNWINDING_FRAME_POINTER || has_walker)
         slot->rule = unwind_frame_pointer_rule(unwinder->state.architecture);
@@ -62,6 +62,8 @@ __noinline int load_rule(struct unwinder *unwinder, __u64 frame)
         slot->rule = (struct unwind_rule){0};
     else
         search_piece(unwinder, offset, &slot->rule);
+    bool is_plain = frame_kind(frame) == FRAME_NATIVE && unwind_rule_is_plain(&slot->rule);
+    slot->key = has_walker ? 0 : is_plain ? frame | RULE_IS_PLAIN : frame;
     return true;
 }
 
@@ -188,9 +190,8 @@ static __always_inline bool enter_caller(struct lane *lane, struct unwinder *unw
     }
     __u64 address = unwind_address(&unwinder->state);
     __u64 frame = find_mapping(lane, address) != LOOKUP_FOUND ? 0
-                  : lane->last_mapping.first_frame
-                      ? lane->last_mapping.first_frame + (address - lane->last_mapping.start)
-                      : recall_jit(unwinder, address);
+                  : lane->last_mapping.first_frame            ? frame_in_mapping(&lane->last_mapping, address)
+                                                              : recall_jit(unwinder, address);
     if (!frame) {
         unwinder->truncation = TRUNCATED_BAD_FRAME;
         return false;
@@ -199,16 +200,18 @@ static __always_inline bool enter_caller(struct lane *lane, struct unwinder *unw
     return true;
 }
 
-// Each turn appends the caller of unwinder->frame.
+// Each turn appends the caller of unwinder->frame, after any plain ones.
 static long unwind_frame(__u32 turn __attribute__((unused)), struct unwind_context *context)
 {
     struct lane *lane = context->lane;
     struct unwinder *unwinder = context->unwinder;
+    if (has_plain_rule(rule_slot(unwinder, unwinder->frame), unwinder->frame))
+        append_plain_callers(lane, unwinder);
     if (is_in_runtime(unwinder))
         begin_runtime_frame(unwinder);
     __u64 frame = unwinder->frame;
     struct cached_rule *cached = rule_slot(unwinder, frame);
-    if (cached->frame != frame && !load_rule(unwinder, frame)) {
+    if (!has_rule(cached, frame) && !load_rule(unwinder, frame)) {
         unwinder->truncation = TRUNCATED_NOT_READY;
         return 1;
     }
@@ -365,16 +368,6 @@ static __always_inline bool append_user_frames(void *context, const enum walker_
         jump_to_walker(context, hook, walkers_for(hook), unwinder);
     }
     return true;
-}
-
-static __always_inline __u64 leaf_frame(struct lane *lane, const struct sample *sample)
-{
-    if (frame_in_kernel(sample->ip))
-        return sample->ip;
-    enter_address_space(lane, sample->task);
-    __u64 frame = locate(lane, sample->ip);
-    // Only its position tells whether copied code belongs to the file.
-    return settings.collects.addresses || last_mapping_is_copy(lane) ? frame : frame & ~POSITION_MASK;
 }
 
 static __always_inline void begin_unwinding(struct lane *lane, struct unwinder *unwinder, __u32 lane_index)

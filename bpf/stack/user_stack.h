@@ -6,8 +6,8 @@
 #include "maps/definitions.h"
 #include "maps/stack_copy.h"
 #include "maps/unwind_code.h"
+#include "maps/unwind_plain.h"
 #include "maps/unwind_search.h"
-#include "maps/unwind_step.h"
 
 enum {
     STACK_BLOCK_BYTES = USER_BLOCK_BYTES,
@@ -21,8 +21,11 @@ struct address_range {
     __u64 first, last, kind; // an enum scanned_kind
 };
 
+// No user frame has this bit.
+#define RULE_IS_PLAIN (1ULL << 62)
+
 struct cached_rule {
-    __u64 frame;
+    __u64 key; // the frame, with RULE_IS_PLAIN if bpf/stack/plain_callers.h can step from it
     struct unwind_rule rule;
 };
 
@@ -91,6 +94,11 @@ static __always_inline struct cached_rule *rule_slot(struct unwinder *unwinder, 
     return &unwinder->rules[hash_word(0, frame) % RULE_CACHE_SLOTS];
 }
 
+static __always_inline bool has_rule(const struct cached_rule *cached, __u64 frame)
+{
+    return (cached->key & ~RULE_IS_PLAIN) == frame;
+}
+
 static __always_inline __u32 unwind_read_table(struct unwinder *unwinder, __u32 index)
 {
     const __u32 *word = array_item(&unwind_tables, (unwinder->table_start + index) / 2);
@@ -114,15 +122,22 @@ __noinline int read_stack_block(struct unwinder *unwinder, __u64 address)
     return unwinder->block_size != 0;
 }
 
-static __always_inline bool unwind_read_stack(struct unwinder *unwinder, __u64 address, __u64 *value)
+static __always_inline bool unwind_peek_stack(struct unwinder *unwinder, __u64 address, __u64 *value)
 {
     __u64 offset = address - unwinder->block_start;
     OPAQUE(offset);
-    if (offset > STACK_BLOCK_BYTES - sizeof *value || offset + sizeof *value > unwinder->block_size) {
-        if (!read_stack_block(unwinder, address))
-            return false;
-        offset = 0;
-    }
+    if (offset > STACK_BLOCK_BYTES - sizeof *value || offset + sizeof *value > unwinder->block_size)
+        return false;
     *value = *(__u64 *)(unwinder->block + offset);
+    return true;
+}
+
+static __always_inline bool unwind_read_stack(struct unwinder *unwinder, __u64 address, __u64 *value)
+{
+    if (unwind_peek_stack(unwinder, address, value))
+        return true;
+    if (!read_stack_block(unwinder, address))
+        return false;
+    *value = *(__u64 *)unwinder->block;
     return true;
 }

@@ -46,7 +46,7 @@ static __always_inline void pay(struct lane *lane, __u32 lane_index, struct task
                                 const enum task_memory memory, struct wait *wait, __u64 now_ns, __u64 owed)
 {
     __sync_fetch_and_add(&wait->unsampled_cpu_ns, -(__s64)owed);
-    __u32 table_index = enter_wait_lane(lane, lane_index);
+    __u32 table_index = enter_lane(lane, lane_index, read_mode(lane));
     choose_task(lane, task, memory);
     __u64 reason = write_owed_row(lane, task);
     lane->shares[0] = (struct wait_share){

@@ -156,7 +156,7 @@ __noinline int take_over_wait(struct wait *wait)
 // Walks the thread's stack in the pages that have been fetched. The lane is claimed.
 static __always_inline int attempt(struct lane *lane, struct task_struct *task, struct wait *wait)
 {
-    __u32 table_index = enter_wait_lane(lane, settings.waits.pass_lane);
+    __u32 table_index = enter_lane(lane, settings.waits.pass_lane, read_mode(lane));
     choose_task(lane, task, MEMORY_FETCHED);
     struct draft draft = {.lane = lane};
     __u64 reason = DROP_NONE;

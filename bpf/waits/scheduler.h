@@ -27,7 +27,7 @@ static __always_inline void park_current(void *context, struct task_struct *task
     struct lane *lane = has_user_frames(task) ? claim_lane(NO_EVENT, &lane_index) : NULL;
     if (!lane)
         return;
-    enter_wait_lane(lane, lane_index);
+    enter_lane(lane, lane_index, read_mode(lane));
     struct unwinder *unwinder = prepare_unwinder(lane, lane_index);
     if (unwinder && append_user_frames(context, HOOK_LEAVING, lane, unwinder)) {
         park_frames(lane, unwinder, task, wait, wait->serial);
@@ -92,7 +92,7 @@ static __always_inline void end_wait(void *context, struct task_struct *task, co
     struct draft draft = {.lane = claim_lane(settings.waits.event, &lane_index)};
     if (!draft.lane)
         return;
-    __u32 table_index = enter_wait_lane(draft.lane, lane_index);
+    __u32 table_index = enter_lane(draft.lane, lane_index, read_mode(draft.lane));
     choose_task(draft.lane, task, memory);
     __u64 reason = begin_wait_row(&draft, lane_index, task, wait);
     if (reason == DROP_NONE && draft.unwinder && draft.unwinder->has_user_frames) {

@@ -25,14 +25,6 @@ static __always_inline bool is_on_wanted_cpu(struct task_struct *task)
     return !lane || !lane->is_left_out;
 }
 
-// Returns the table's index.
-static __always_inline __u32 enter_wait_lane(struct lane *lane, __u32 lane_index)
-{
-    __u32 mode = *(volatile __u32 *)&lane->mode;
-    follow_epoch(lane, mode);
-    return lane_index * 2 + (mode & MODE_TABLE);
-}
-
 static __always_inline void release_wait_lane(struct lane *lane)
 {
     lane->memory = MEMORY_OF_CURRENT;
@@ -183,16 +175,12 @@ __noinline int commit_share(struct lane *lane, __u32 table_index, __u64 outcome)
     if (!lane)
         return 0;
     const __u64 event = settings.waits.event % MAX_EVENTS;
-    struct event_counters *counters = &lane->headers[table_index % 2].events[event];
+    struct event_counters *counters = lane_counters(lane, table_index % 2, event);
     counters->seen++;
-    __u64 words = settings.layout.first_frame_index, length = head_of(&lane->row)->words;
-    // The verifier must know a short row's length, so each that is possible has a call of its own.
-    if (outcome == DROP_NONE && rows_are_long())
-        outcome = commit_row(lane, table_index, &lane->row, event, length);
-    else if (outcome == DROP_NONE)
-        for (__u64 frame_words = 0; frame_words <= frame_width(FRAME_STAMPED); frame_words++)
-            if (length == words + frame_words)
-                outcome = commit_row(lane, table_index, &lane->row, event, words + frame_words);
+    if (outcome == DROP_NONE)
+        outcome = rows_are_long()
+                      ? commit_row(lane, table_index, &lane->row, event, head_of(&lane->row)->words)
+                      : commit_short_row(lane, table_index, &lane->row, event);
     count_outcome(counters, outcome);
     return 0;
 }
