@@ -26,13 +26,13 @@ struct sampler {
 static void size_maps(struct sampler_bpf *bpf, const struct plan *plan)
 {
     const struct settings *settings = &plan->settings;
-    bpf_map__set_max_entries(bpf->maps.lanes, settings->query_lane + 1);
-    bpf_map__set_max_entries(bpf->maps.tables, settings->query_lane * 2);
+    bpf_map__set_max_entries(bpf->maps.lanes, settings->lane_count + 1);
+    bpf_map__set_max_entries(bpf->maps.tables, settings->lane_count * 2);
     bpf_map__set_value_size(bpf->maps.tables, settings_table_bytes(settings));
     bpf_map__set_max_entries(bpf->maps.notices, NOTICE_RING_BYTES);
     bpf_map__set_max_entries(bpf->maps.spill, settings->spill_bytes);
     if (settings->collects.stacks || settings->collects.branches)
-        bpf_map__set_max_entries(bpf->maps.unwinders, settings->query_lane);
+        bpf_map__set_max_entries(bpf->maps.unwinders, settings->lane_count);
     if (settings->collects.scripts)
         bpf_map__set_max_entries(bpf->maps.runtimes, RUNTIME_SLOTS);
     if (settings->fields.count)
@@ -44,7 +44,7 @@ static void size_maps(struct sampler_bpf *bpf, const struct plan *plan)
         bpf_map__set_max_entries(bpf->maps.fetched_pages, FETCHED_SLOTS);
     if (settings->waits.ends_in_switch && settings->collects.stacks)
         bpf_map__set_max_entries(bpf->maps.parked_copies, PARKED_COPIES);
-    bpf_map__set_max_entries(bpf->maps.read_buffers, settings->query_lane * 2);
+    bpf_map__set_max_entries(bpf->maps.read_buffers, settings->lane_count * 2);
     if (settings->collects.stacks)
         bpf_map__set_max_entries(bpf->maps.unwind_tables,
                                  (plan->options->unwind_bytes ?: DEFAULT_UNWIND_BYTES) / sizeof(__u64));

@@ -29,12 +29,12 @@ SHARED_ARRAY(tables, sizeof(__u64));
 SHARED_ARRAY(sources, sizeof(struct source_table));
 SHARED_ARRAY(unwind_tables, sizeof(__u64)); // the words of maps/unwind.h, two to an item
 
-// Holds struct notice.
+// Holds the messages of enum notice_kind.
 struct {
     __uint(type, BPF_MAP_TYPE_RINGBUF);
 } notices SEC(".maps");
 
-// Holds rows that found no room in their table.
+// Holds rows that found no room in their table, those of `trace`, and copies of stacks.
 struct {
     __uint(type, BPF_MAP_TYPE_RINGBUF);
 } spill SEC(".maps");

@@ -13,11 +13,6 @@ static struct lane *lane_at(const struct drain *drain, unsigned index)
     return (struct lane *)drain->lanes.memory + index;
 }
 
-static unsigned lane_count(const struct drain *drain)
-{
-    return drain->settings->query_lane;
-}
-
 void drain_set_running(struct drain *drain, unsigned cpu, bool running)
 {
     for (unsigned i = 0; i < drain->settings->lanes_per_cpu; i++) {
@@ -29,14 +24,14 @@ void drain_set_running(struct drain *drain, unsigned cpu, bool running)
 
 void drain_empty_caches(struct drain *drain)
 {
-    for (unsigned i = 0; i < lane_count(drain); i++)
+    for (unsigned i = 0; i < drain->settings->lane_count; i++)
         __atomic_fetch_add(&lane_at(drain, i)->mode, MODE_EPOCH, __ATOMIC_SEQ_CST);
 }
 
 void drain_wait_for_lanes(const struct drain *drain)
 {
     // A uprobe's program can be preempted, perhaps by this very thread, so the wait yields the CPU.
-    for (unsigned i = 0; i < lane_count(drain); i++)
+    for (unsigned i = 0; i < drain->settings->lane_count; i++)
         while (__atomic_load_n(&lane_at(drain, i)->busy, __ATOMIC_SEQ_CST))
             sched_yield();
 }
@@ -48,7 +43,7 @@ unsigned drain_side(const struct drain *drain)
 
 void drain_swap(struct drain *drain)
 {
-    for (unsigned i = 0; i < lane_count(drain); i++)
+    for (unsigned i = 0; i < drain->settings->lane_count; i++)
         __atomic_fetch_xor(&lane_at(drain, i)->mode, MODE_TABLE, __ATOMIC_SEQ_CST);
     drain_wait_for_lanes(drain);
 }
@@ -99,7 +94,7 @@ static void read_rows(const struct settings *settings, const char *table, const 
 void drain_read(struct drain *drain, const struct drain_reader *reader)
 {
     const struct settings *settings = drain->settings;
-    for (unsigned i = 0; i < lane_count(drain); i++) {
+    for (unsigned i = 0; i < drain->settings->lane_count; i++) {
         struct lane *lane = lane_at(drain, i);
         unsigned side = !(lane->mode & MODE_TABLE);
         struct table_header *header = &lane->headers[side];
@@ -117,7 +112,7 @@ void drain_read(struct drain *drain, const struct drain_reader *reader)
 __s64 drain_open_calls(const struct drain *drain, unsigned event)
 {
     __s64 count = 0;
-    for (unsigned i = 0; i < lane_count(drain); i++)
+    for (unsigned i = 0; i < drain->settings->lane_count; i++)
         count += __atomic_load_n(&lane_at(drain, i)->open_calls[event], __ATOMIC_RELAXED);
     return count;
 }
@@ -125,7 +120,7 @@ __s64 drain_open_calls(const struct drain *drain, unsigned event)
 __u64 drain_spent_ns(const struct drain *drain)
 {
     __u64 spent_ns = 0;
-    for (unsigned i = 0; i < lane_count(drain); i++)
+    for (unsigned i = 0; i < drain->settings->lane_count; i++)
         spent_ns += __atomic_load_n(&lane_at(drain, i)->spent_ns, __ATOMIC_RELAXED);
     return spent_ns;
 }

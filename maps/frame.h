@@ -20,7 +20,7 @@ enum frame_kind {
     FRAME_GENERATED, // a JIT's code, to which the stamp of an earlier frame applies
     FRAME_STAMPED,   // a row's first frame in a JIT's code; its second word is from maps/jit_stamp.h
     FRAME_RUNTIME,   // native code that may be an interpreter's loop
-    // These are described in maps/script.h.
+    // These are described in maps/script.h. Those before FRAME_SCRIPT have a place among the native frames.
     FRAME_STEPPED,
     FRAME_GAP,
     FRAME_SCRIPT,

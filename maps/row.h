@@ -21,6 +21,7 @@ enum {
     MAX_HEAD_AND_KEY_WORDS = (HEAD_OWN_BYTES KEYS(PLUS_KEY_SIZE) + 7) / 8,
     MAX_FIELD_WORDS = 2 + MAX_FIELDS + MAX_STRINGS * STRING_WORDS, // with the flags and the largest value
     MAX_ROW_WORDS = VALUE_KINDS + MAX_HEAD_AND_KEY_WORDS + MAX_FIELD_WORDS + MAX_FRAME_WORDS,
+    ROW_STRIDE_WORDS = 32, // see bpf/count/same_rows.h
 };
 
 union row_head {
@@ -37,7 +38,7 @@ union row_head {
 _Static_assert(sizeof(union row_head) == sizeof(__u64), "HEAD_OWN_BYTES must cover the head's members");
 
 struct row {
-    __u64 words[MAX_ROW_WORDS];
+    __u64 words[MAX_ROW_WORDS + ROW_STRIDE_WORDS]; // The verifier must see that any stride fits.
 };
 
 // Where things lie in the rows of one run. row_layout_for in maps/decode.h works it out.

@@ -38,7 +38,7 @@ struct settings {
 
     __u32 lanes_per_cpu;
     __u32 cpu_limit;   // a CPU's lanes are this far apart, and its first has its own number
-    __u32 query_lane;  // working memory for maps/query.h, after the CPUs' lanes and that of passes
+    __u32 lane_count;  // of the CPUs and of passes; one more after them is working memory for maps/query.h
     __u32 index_slots; // a power of two
     __u32 log_words;
     __u32 longest_row; // in words

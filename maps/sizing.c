@@ -29,9 +29,9 @@ void settings_choose_sizes(struct settings *settings, unsigned possible_cpus, __
     unsigned factor = has_stacks ? STACKS_FACTOR : 1;
     settings->cpu_limit = possible_cpus;
     settings->waits.pass_lane = possible_cpus * settings->lanes_per_cpu;
-    settings->query_lane = settings->waits.pass_lane + settings->waits.are_measured;
+    settings->lane_count = settings->waits.pass_lane + settings->waits.are_measured;
     size_t log_bytes = settings->streams ? SMALLEST_LOG : LARGEST_LOG;
-    while (log_bytes > SMALLEST_LOG && log_bytes * 2 * settings->query_lane > ALL_LOGS)
+    while (log_bytes > SMALLEST_LOG && log_bytes * 2 * settings->lane_count > ALL_LOGS)
         log_bytes /= 2;
     log_bytes *= factor;
     settings->log_words = log_bytes / sizeof(__u64);

@@ -15,7 +15,7 @@ struct identity_query identity_query;
 SEC("syscall")
 int identify_own_mapping(void *context __attribute__((unused)))
 {
-    struct lane *lane = array_item(&lanes, settings.query_lane);
+    struct lane *lane = array_item(&lanes, settings.lane_count);
     if (!lane)
         return 0;
     struct task_struct *task = bpf_get_current_task_btf();

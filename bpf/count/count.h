@@ -4,51 +4,7 @@
 #pragma once
 
 #include "bpf/code/notice.h"
-
-static __always_inline __u32 head_index(void)
-{
-    return settings.layout.head_index;
-}
-
-// Loops stop at a bound that is constant for the run, which keeps the verifier's work small.
-// NOLINTBEGIN(bugprone-macro-parentheses): i is a name being declared
-#define FOR_EACH_KEY_WORD(i, words)                                                                          \
-    for (__u64 i = head_index(), longest = settings.longest_row; i < longest && i < (words); i++)
-// NOLINTEND(bugprone-macro-parentheses)
-
-static __always_inline __u32 hash_key(const struct row *row, __u64 words)
-{
-    __u64 hash = 0;
-    FOR_EACH_KEY_WORD (i, words)
-        hash = hash_word(hash, row->words[i]);
-    return (__u32)hash;
-}
-
-// The head holds the length, so rows of different lengths differ in their first word.
-static __always_inline bool same_key(const struct row *a, const struct row *b, __u64 words)
-{
-    FOR_EACH_KEY_WORD (i, words)
-        if (a->words[i] != b->words[i])
-            return false;
-    return true;
-}
-
-// A short row's length is known to the verifier, which follows these loops once. A long one's is not, so
-// there they are called as global functions.
-static __always_inline bool rows_are_long(void)
-{
-    return settings.collects.stacks || settings.collects.branches;
-}
-
-__noinline int hash_long_key(const struct row *row, __u64 words)
-{
-    return row ? (int)hash_key(row, words) : 0;
-}
-
-__noinline int same_long_key(const struct row *a, const struct row *b, __u64 words)
-{
-    return a && b && same_key(a, b, words);
-}
+#include "bpf/count/same_rows.h"
 
 static __always_inline void copy_row(struct row *to, const struct row *from, __u64 words)
 {
@@ -104,11 +60,10 @@ static __always_inline bool add_to_table(struct table_header *header, void *tabl
                                          __u64 words)
 {
     const __u32 place_mask = (1 << SLOT_PLACE_BITS) - 1;
-    __u32 hash = rows_are_long() ? (__u32)hash_long_key(row, words) : hash_key(row, words);
+    __u32 hash = hash_row(row, words);
     __u32 *slot = index_slot(table, hash);
     struct row *logged = logged_row(table, (__u64)(*slot & place_mask) - 1);
-    if (logged && (rows_are_long() ? same_long_key(logged, row, words) : same_key(logged, row, words)) &&
-        add_values(logged, row))
+    if (logged && are_same_rows(logged, row, words) && add_values(logged, row))
         return true;
 
     __u64 place = header->used_words;

@@ -291,8 +291,10 @@ struct bpf_iter__task {
 // made before the test, whose bound Linux 6.1's verifier does not know.
 #define KEEP_AT_MOST(value, most) asm volatile("if %0 <= %1 goto +1\n%0 = %1" : "+r"(value) : "i"(most))
 
+#define HASH_FACTOR 0x9e3779b97f4a7c15ULL
+
 static __always_inline __u64 hash_word(__u64 hash, __u64 word)
 {
-    hash = (hash ^ word) * 0x9e3779b97f4a7c15ULL;
+    hash = (hash ^ word) * HASH_FACTOR;
     return hash ^ hash >> 32;
 }

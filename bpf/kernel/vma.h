@@ -8,7 +8,8 @@
 
 enum {
     MAPLE_LEAF = 1,
-    MAPLE_ARANGE = 3
+    MAPLE_ARANGE = 3,
+    MOST_MAPLE_BOUNDS = 15
 };
 
 // An entry is the address of a node, with the node's type in its low bits.
@@ -26,18 +27,32 @@ static __always_inline __u64 maple_type(__u64 entry)
 // the rest.
 static __always_inline __u64 maple_bounds(__u64 entry)
 {
-    return maple_type(entry) == MAPLE_ARANGE ? 9 : 15;
+    return maple_type(entry) == MAPLE_ARANGE ? 9 : MOST_MAPLE_BOUNDS;
+}
+
+// Returns the number of the first bound that reaches the address. In a node with fewer bounds, the first
+// child passes for one that does. Branches here would multiply the verifier's paths, and slow every start.
+static __always_inline __u64 maple_child(const __u64 *node, __u64 address)
+{
+    const int page_bits = 12; // Every bound is the last byte of a page.
+    __u64 child = 0, all_are_below = 1;
+#pragma unroll
+    for (int i = 0; i < MOST_MAPLE_BOUNDS; i++) {
+        __u64 difference = (node[1 + i] >> page_bits) - (address >> page_bits);
+        OPAQUE(difference);
+        all_are_below &= difference >> 63;
+        child += all_are_below;
+    }
+    return child;
 }
 
 // Reads the node that `entry` points to, and leaves its child for the address in lane->maple_node[0]. Returns
 // that child's number.
 static __always_inline int maple_step(struct lane *lane, __u64 entry, __u64 address)
 {
-    __u64 *node = lane->maple_node, bounds = maple_bounds(entry), child = 0;
+    __u64 *node = lane->maple_node;
     bpf_probe_read_kernel(node, sizeof lane->maple_node, maple_node_of(entry));
-#pragma nounroll
-    while (child < bounds && node[1 + child] < address)
-        child++;
+    __u64 child = maple_child(node, address), bounds = maple_bounds(entry);
     node[0] = node[1 + bounds + child];
     return (int)child;
 }

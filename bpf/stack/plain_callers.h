@@ -18,6 +18,7 @@ static __always_inline bool has_plain_rule(const struct cached_rule *cached, __u
 static __always_inline __u64 append_plain_caller(struct lane *lane, struct unwinder *unwinder, __u64 frame)
 {
     const struct cached_rule *cached = rule_slot(unwinder, frame);
+    OPAQUE(cached); // Otherwise the compiler works the address out again for each member.
     const struct mapping *mapping = &lane->last_mapping;
     __u64 cfa, pc, words = unwinder->words;
     OPAQUE(words);
