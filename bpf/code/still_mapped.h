@@ -33,12 +33,17 @@ __noinline __u64 take_fingerprint(struct lane *lane)
     return lane && !kernel_counts_changes() ? fingerprint_of(lane, (const void *)lane->vma) : 0;
 }
 
-// Fills in what is_still_mapped will need. lane->vma must hold a copy of `vma`, and `route` must lead to it.
-static __always_inline void note_mapping_state(struct lane *lane, struct cached_mapping *cached, __u64 vma,
-                                               __u64 route)
+// Call this straight after find_vma. A route is only a guess, so an entry may be left with another mapping's.
+static __always_inline void note_route(const struct lane *lane, struct cached_mapping *cached)
+{
+    if (!kernel_counts_changes())
+        cached->route = lane->route.word;
+}
+
+// Fills in the rest of what is_still_mapped will need. lane->vma must hold a copy of `vma`.
+static __always_inline void note_mapping_state(struct lane *lane, struct cached_mapping *cached, __u64 vma)
 {
     if (!kernel_counts_changes()) {
-        cached->route = route;
         // A copy is told by its neighbours, which a fingerprint does not cover.
         cached->fingerprint = cached->is_tentative || cached->is_copy ? 0 : take_fingerprint(lane);
         return;
@@ -67,7 +72,7 @@ static __always_inline bool is_still_mapped(struct lane *lane, struct cached_map
     if (!has_same_bounds(lane, cached, copy_vma(lane, (void *)follow_route(lane, cached->route)))) {
         if (!has_same_bounds(lane, cached, copy_vma(lane, find_vma(lane, (void *)lane->mm, address))))
             return false;
-        cached->route = lane->route.word;
+        note_route(lane, cached);
     }
     return take_fingerprint(lane) == cached->fingerprint;
 }

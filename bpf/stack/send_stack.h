@@ -6,7 +6,6 @@
 #include "bpf/stack/unwind.h"
 
 enum {
-    MAPLE_LEAF_PIVOTS = 15,
     WORDS_PASSED_AT_ONCE = 32,
     CALLS_OF_FIRST_FRAME = 4,
     HINT_GRANULE_BITS = 20,
@@ -77,13 +76,13 @@ __noinline int note_mapping(struct lane *lane, struct unwinder *unwinder)
     return TARGET_DATA;
 }
 
-// A look-up that found nothing leaves behind its leaf of the tree, whose pivots bound the gap.
+// A look-up that found nothing leaves behind its leaf of the tree, whose bounds enclose the gap.
 __noinline int note_gap(struct lane *lane, struct unwinder *unwinder, __u64 address)
 {
     if (!lane || !unwinder || lane->maple_node[0])
         return TARGET_DATA;
 #pragma nounroll
-    for (__u32 i = 1; i <= MAPLE_LEAF_PIVOTS; i++)
+    for (__u32 i = 1; i <= MOST_MAPLE_BOUNDS; i++)
         if (lane->maple_node[i] >= address)
             return note_target(unwinder, address,
                                (struct address_range){i > 1 ? lane->maple_node[i - 1] + 1 : address,

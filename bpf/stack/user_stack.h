@@ -18,7 +18,7 @@ enum {
 };
 
 struct address_range {
-    __u64 first, last, kind; // an enum scanned_kind
+    __u64 first, last, kind; // an enum scanned_kind, or while the stack is copied an enum copied_target
 };
 
 // No user frame has this bit.

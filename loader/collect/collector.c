@@ -146,7 +146,8 @@ static void give_up_job(void *argument)
     intake_give_up_job(request->intake, request->job);
 }
 
-// The waiting is done here, since the collector must never wait for a file.
+// Waits for the slow calls that a snapshot needs, or for those of a pass if it is NULL. The waiting is done
+// here, since the collector must never wait for a file.
 static void await_jobs(struct collector *collector, struct snapshot *snapshot)
 {
     for (const void *job;
