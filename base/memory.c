@@ -4,11 +4,17 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
+
+#include "base/last_steps.h"
 
 void out_of_memory(void)
 {
-    fputs("ktally: out of memory; free some, raise the limit, or ask for fewer keys with --by\n", stderr);
-    exit(EXIT_FAILURE);
+    static const char message[] =
+        "ktally: out of memory; free some, raise the limit, or ask for fewer keys with --by\n";
+    last_steps_take();
+    (void)!write(STDERR_FILENO, message, sizeof message - 1);
+    _exit(EXIT_FAILURE);
 }
 
 static void *checked(void *memory)

@@ -10,6 +10,7 @@
 #include <sys/sendfile.h>
 
 #include "base/error.h"
+#include "base/last_steps.h"
 #include "base/output_path.h"
 #include "base/parse.h"
 #include "base/safe_open.h"
@@ -198,6 +199,7 @@ static bool replace_target(int fd, const struct output_path *target)
     // temporary name behind.
     if (fdatasync(fd) != 0 && errno != EINVAL)
         return false;
+    HOLD_OFF_LAST_STEPS;
     sigset_t all, previous;
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, &previous);
@@ -229,6 +231,7 @@ bool output_publish(struct output *output)
     if (!output->replaces)
         return true;
     const struct output_path *target = &output->target;
+    HOLD_OFF_LAST_STEPS;
     SCOPED_MEMORY char *name = temporary_name();
     SCOPED_FD int fd = create_file(target->folder, name);
     if (fd >= 0 && finish_file(fd) && dup3(fd, fileno(output->stream), O_CLOEXEC) >= 0 &&
@@ -242,9 +245,19 @@ bool output_publish(struct output *output)
     return false;
 }
 
+// A stream remembers that a write failed but not why, and errno may since have been put to other uses.
+static bool flush_whole(FILE *stream)
+{
+    if (fflush(stream) != 0)
+        return false;
+    if (ferror(stream) && errno != ENOSPC && errno != EDQUOT && errno != EFBIG && errno != EPIPE)
+        errno = EIO;
+    return !ferror(stream);
+}
+
 bool output_commit(struct output *output)
 {
-    if (fflush(output->stream) == 0 && !ferror(output->stream) &&
+    if (flush_whole(output->stream) &&
         (!output->replaces || replace_target(fileno(output->stream), &output->target)))
         return true;
     fail_to_write(output);

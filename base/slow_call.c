@@ -15,6 +15,7 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/last_steps.h"
 #include "base/memory.h"
 #include "base/worker.h"
 
@@ -88,7 +89,6 @@ static unsigned calls_near(const char *path, bool only_stuck)
 // the waiting instead.
 static void start_descriptor_keeper(void)
 {
-    fflush(NULL);
     int parent = (int)syscall(SYS_pidfd_open, getpid(), 0);
     if (syscall(SYS_clone, CLONE_FILES, 0, 0, 0, 0) != 0)
         return;
@@ -98,10 +98,17 @@ static void start_descriptor_keeper(void)
     _exit(EXIT_SUCCESS);
 }
 
+static void flush_and_keep_descriptors(void)
+{
+    fflush(NULL);
+    start_descriptor_keeper();
+}
+
 static void note_stuck(struct running_call *running)
 {
     static bool has_exit_handler;
-    has_exit_handler = has_exit_handler || atexit(start_descriptor_keeper) == 0;
+    has_exit_handler = has_exit_handler || atexit(flush_and_keep_descriptors) == 0;
+    last_steps_add(start_descriptor_keeper);
     if (!calls_near(running->call.path, true))
         warning("the file system of '%s' does not answer; names and lines that are not read yet are left out",
                 running->call.path);

@@ -9,6 +9,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/last_steps.h"
 #include "base/slow_call.h"
 #include "cli/arguments.h"
 #include "loader/kernel/bpf_object.h"
@@ -21,6 +22,17 @@
 enum {
     SIGNALLED_STATUS = 128
 };
+
+// The run that has begun and not closed, for a failed allocation to find.
+static struct run *_Atomic current;
+
+static void end_current_command(void)
+{
+    const struct run *run = current;
+    pid_t command = run ? run->command : 0;
+    if (command)
+        kill(command, SIGTERM);
+}
 
 bool keep_command_out_of(const struct output *report, struct measure_options *options)
 {
@@ -60,12 +72,14 @@ void run_close(struct run *run)
         return;
     if (run->command)
         run_end(run);
+    current = NULL;
     target_watch_close(&run->watch);
     cleanup_fd(&run->signal_fd);
 }
 
 bool run_begin(struct run *run)
 {
+    HOLD_OFF_LAST_STEPS;
     char **command = run->options->sampler.targets.command;
     run->began_ns = clock_ns(CLOCK_MONOTONIC);
     run->signal_for_command = SIGTERM;
@@ -73,6 +87,8 @@ bool run_begin(struct run *run)
     run->exit_status = EXIT_SUCCESS;
     pid_t pid = command ? launch_command(command, &run->original_mask, run->options->diverts_output) : 0;
     run->command = MAX(pid, 0);
+    current = run;
+    last_steps_add(end_current_command);
     return pid >= 0;
 }
 

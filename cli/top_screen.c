@@ -18,6 +18,7 @@
 #include <curses.h>
 
 #include "base/error.h"
+#include "base/last_steps.h"
 #include "base/shared_library.h"
 
 #define CURSES_FUNCTIONS(each)                                                                               \
@@ -43,7 +44,7 @@ enum pair {
 
 static const double hot_share = 5, warm_share = 0.5;
 
-// Global, because a fatal signal and exit() must find it.
+// Global, because a fatal signal and a failed allocation must find it.
 static struct {
     volatile sig_atomic_t is_open;
     SCREEN *screen;
@@ -62,7 +63,7 @@ bool screen_check(void)
     return curses_load();
 }
 
-// This function and the next are safe to call in a signal handler.
+// This function and the next two are safe to call in a signal handler.
 static void restore_streams(void)
 {
     for (int fd = 0; fd < STREAMS; fd++)
@@ -75,12 +76,17 @@ static void restore_streams(void)
             return;
 }
 
-static void restore_and_die(int number)
+static void restore_at_once(void)
 {
     int fd = terminal.streams[STDOUT_FILENO];
     if (terminal.is_open && tcsetattr(fd, TCSAFLUSH, &terminal.settings) == 0 &&
         write(fd, terminal.reset, strlen(terminal.reset)) >= 0)
         restore_streams();
+}
+
+static void restore_and_die(int number)
+{
+    restore_at_once();
     raise(number);
 }
 
@@ -135,23 +141,31 @@ static bool open_descriptors(void)
     sigemptyset(&resize);
     sigaddset(&resize, SIGWINCH);
     sigprocmask(SIG_BLOCK, &resize, NULL);
-    terminal.resize_fd = signalfd(-1, &resize, SFD_CLOEXEC | SFD_NONBLOCK);
-    terminal.wake_fd = epoll_create1(EPOLL_CLOEXEC);
-    terminal.messages_fd = memfd_create("messages", MFD_CLOEXEC);
-    for (int fd = 0; fd < STREAMS; fd++)
-        terminal.streams[fd] = isatty(fd) ? fcntl(fd, F_DUPFD_CLOEXEC, STREAMS) : -1;
+    if ((terminal.resize_fd = signalfd(-1, &resize, SFD_CLOEXEC | SFD_NONBLOCK)) < 0 ||
+        (terminal.wake_fd = epoll_create1(EPOLL_CLOEXEC)) < 0 ||
+        (terminal.messages_fd = memfd_create("messages", MFD_CLOEXEC)) < 0)
+        return false;
+    for (int fd = 0; fd < STREAMS; fd++) {
+        terminal.streams[fd] = -1;
+        if (isatty(fd) && (terminal.streams[fd] = fcntl(fd, F_DUPFD_CLOEXEC, STREAMS)) < 0)
+            return false;
+    }
     terminal.in = fdopen(terminal.streams[STDIN_FILENO], "r");
     terminal.out = fdopen(terminal.streams[STDOUT_FILENO], "w");
-    return terminal.in && terminal.out && terminal.messages_fd >= 0 && wake_for(terminal.resize_fd) &&
-           wake_for(fileno(terminal.in)) && tcgetattr(fileno(terminal.out), &terminal.settings) == 0;
+    return terminal.in && terminal.out && wake_for(terminal.resize_fd) && wake_for(fileno(terminal.in)) &&
+           tcgetattr(fileno(terminal.out), &terminal.settings) == 0;
 }
 
 bool screen_open(void)
 {
+    HOLD_OFF_LAST_STEPS;
     SCOPED_FD int nowhere = open("/dev/null", O_RDWR | O_CLOEXEC);
     if (nowhere < 0 || !open_descriptors())
         return fail("cannot set up the terminal: %m");
     setlocale(LC_CTYPE, "");
+    // newterm() changes the terminal's settings, and allocates after that.
+    terminal.is_open = true;
+    last_steps_add(restore_at_once);
     terminal.screen = curses.newterm(NULL, terminal.out, terminal.in);
     terminal.is_open = terminal.screen != NULL;
     if (!terminal.screen || !curses.tigetstr("cup")) {
@@ -161,7 +175,6 @@ bool screen_open(void)
     }
     prepare_reset();
     catch_fatal_signals();
-    atexit(screen_close);
     set_modes();
     for (int fd = 0; fd < STREAMS; fd++)
         if (terminal.streams[fd] >= 0)
@@ -171,18 +184,20 @@ bool screen_open(void)
 
 void screen_hold_messages(void)
 {
+    HOLD_OFF_LAST_STEPS;
     if (terminal.streams[STDERR_FILENO] >= 0)
         dup2(terminal.messages_fd, STDERR_FILENO);
 }
 
 void screen_close(void)
 {
+    HOLD_OFF_LAST_STEPS;
     if (!terminal.is_open)
         return;
     curses.endwin();
     terminal.is_open = false;
-    curses.delscreen(terminal.screen);
     restore_streams();
+    curses.delscreen(terminal.screen);
 }
 
 int screen_wake_fd(void)
@@ -204,6 +219,7 @@ static bool follow_resize(void)
 
 int screen_read_key(void)
 {
+    HOLD_OFF_LAST_STEPS;
     static const int meanings[][2] = {{ERR, PRESSED_NOTHING},
                                       {KEY_UP, PRESSED_UP},
                                       {KEY_DOWN, PRESSED_DOWN},
@@ -271,5 +287,6 @@ void screen_draw(const struct live_page *page, const char *status)
     while (row < last)
         draw_row(row++, "", A_NORMAL, PLAIN);
     draw_row(last, status, A_REVERSE, PLAIN);
+    HOLD_OFF_LAST_STEPS;
     curses.wrefresh(terminal.window);
 }

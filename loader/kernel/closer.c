@@ -1,6 +1,7 @@
 // Forks the closer. Since ktally has threads, the child makes nothing but system calls.
 #include "loader/kernel/closer.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdbool.h>
@@ -9,20 +10,30 @@
 
 #include "base/array.h"
 #include "base/cleanup.h"
+#include "base/last_steps.h"
 
 struct chore {
     int fd;
     char *commands;
 };
 
-static ARRAY(struct chore) chores;
+enum {
+    BUSY_PAUSE_US = 10000,
+    MOST_BUSY_PAUSES = 500
+};
+
+static ARRAY(struct chore) chores, last_chores;
 static bool is_collecting;
+static int busy_pauses_left;
 
 static void do_chore(int fd, const char *commands)
 {
     for (const char *line = commands, *end; (end = strchr(line, '\n')); line = end + 1)
-        if (write(fd, line, (size_t)(end + 1 - line)) < 0)
-            continue;
+        while (write(fd, line, (size_t)(end + 1 - line)) < 0 && errno == EBUSY && busy_pauses_left-- > 0)
+            usleep(BUSY_PAUSE_US);
+    array_each (chore, &last_chores)
+        if (chore->fd == fd)
+            chore->fd = -1;
     close(fd);
 }
 
@@ -70,6 +81,37 @@ static _Noreturn void be_closer(int turn)
     array_each (chore, &chores)
         do_chore(chore->fd, chore->commands);
     _exit(is_ready ? EXIT_SUCCESS : EXIT_FAILURE);
+}
+
+// The kernel closes ktally's probes in its own time, and their definitions are busy until then. Unlike
+// fork(), _Fork() takes no lock.
+static void start_last_closer(void)
+{
+    int turn[2];
+    bool has_work = false;
+    array_each (chore, &last_chores)
+        has_work |= chore->fd >= 0;
+    if (!has_work || pipe2(turn, O_CLOEXEC) != 0 || _Fork() != 0)
+        return;
+    chores.items = last_chores.items;
+    chores.count = last_chores.count;
+    busy_pauses_left = MOST_BUSY_PAUSES;
+    be_closer(turn[0]);
+}
+
+void closer_write_if_cut_short(int fd, const char *command)
+{
+    HOLD_OFF_LAST_STEPS;
+    last_steps_add(start_last_closer);
+    struct chore *own = NULL;
+    array_each (chore, &last_chores)
+        own = chore->fd == fd || (!own && chore->fd < 0) ? chore : own;
+    if (!own) {
+        array_push(&last_chores, (struct chore){-1, NULL});
+        own = &last_chores.items[last_chores.count - 1];
+    }
+    SCOPED_MEMORY char *earlier = own->commands;
+    *own = (struct chore){fd, format_string("%s%s", own->fd == fd ? earlier : "", command)};
 }
 
 void closer_start(void)

@@ -9,5 +9,9 @@ void closer_collect(void);
 void closer_close(int fd);
 void closer_write_and_close(int fd, const char *commands);
 
+// Has the command written once ktally is gone, should it run out of memory before it hands the descriptor
+// over.
+void closer_write_if_cut_short(int fd, const char *command);
+
 // Starts the closer, which does what was noted, in order, and exits.
 void closer_start(void);

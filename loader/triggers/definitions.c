@@ -7,10 +7,13 @@
 #include <inttypes.h>
 #include <sys/file.h>
 
+#include "base/last_steps.h"
 #include "base/small_file.h"
 #include "base/text_stream.h"
 #include "loader/events/tracepoint.h"
 #include "loader/kernel/closer.h"
+
+#define REMOVAL "-:" OWN_TRACE_SYSTEM "/%s\n"
 
 struct definitions {
     int root, fd;
@@ -53,6 +56,9 @@ bool definitions_add(struct definitions *definitions, const char *type, const ch
     arc4random_buf(&number, sizeof number);
     SCOPED_MEMORY char *name = format_string("probe_%016" PRIx64, number);
     SCOPED_MEMORY char *line = format_string("%s:" OWN_TRACE_SYSTEM "/%s %s\n", type, name, place);
+    SCOPED_MEMORY char *removal = format_string(REMOVAL, name);
+    HOLD_OFF_LAST_STEPS;
+    closer_write_if_cut_short(definitions->fd, removal);
     if (write(definitions->fd, line, strlen(line)) < 0)
         return false;
     array_push(&definitions->names, copy_string(name));
@@ -73,7 +79,7 @@ void definitions_remove(struct definitions *definitions)
     struct text_stream stream;
     FILE *out = text_stream_open(&stream);
     array_each (name, &definitions->names)
-        fprintf(out, "-:" OWN_TRACE_SYSTEM "/%s\n", *name);
+        fprintf(out, REMOVAL, *name);
     SCOPED_MEMORY char *commands = text_stream_close(&stream);
     closer_write_and_close(definitions->fd, commands);
     close(definitions->root);
