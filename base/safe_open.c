@@ -8,6 +8,7 @@
 
 #include "base/cleanup.h"
 #include "base/memory.h"
+#include "base/read_trouble.h"
 #include "base/slow_call.h"
 
 enum {
@@ -81,7 +82,7 @@ int file_handle_find(int root_fd, const char *path)
     return locate(root_fd, path, false);
 }
 
-int file_handle_open(int handle)
+static int open_if_regular(int handle)
 {
     struct stat status;
     if (handle < 0 || fstat(handle, &status) != 0)
@@ -94,6 +95,14 @@ int file_handle_open(int handle)
     return reopen(handle, O_RDONLY | O_NONBLOCK);
 }
 
+int file_handle_open(int handle)
+{
+    int fd = open_if_regular(handle);
+    if (fd < 0 && handle >= 0)
+        note_descriptor_trouble(handle);
+    return fd;
+}
+
 struct opening {
     int root_fd; // a copy, since the caller's may be closed before a stuck call returns
     char *path;
@@ -104,7 +113,7 @@ static void open_path(void *argument)
 {
     struct opening *opening = argument;
     SCOPED_FD int handle = locate(opening->root_fd, opening->path, true);
-    opening->fd = file_handle_open(handle);
+    opening->fd = open_if_regular(handle);
     opening->error = errno;
 }
 
@@ -116,7 +125,7 @@ static void opening_free(void *argument)
     free(opening->path);
 }
 
-int open_regular_file(int root_fd, const char *path)
+static int open_slowly(int root_fd, const char *path)
 {
     int root_copy = root_fd < 0 ? -1 : fcntl(root_fd, F_DUPFD_CLOEXEC, 0);
     if (root_fd >= 0 && root_copy < 0)
@@ -131,5 +140,13 @@ int open_regular_file(int root_fd, const char *path)
     int fd = take_fd(&opening->fd), error = opening->error;
     opening_free(opening);
     errno = error;
+    return fd;
+}
+
+int open_regular_file(int root_fd, const char *path)
+{
+    int fd = open_slowly(root_fd, path);
+    if (fd < 0)
+        note_read_trouble(path);
     return fd;
 }

@@ -70,15 +70,23 @@ void passes_request(struct passes *passes, uint64_t until_ns)
     passes->requested_until_ns = MAX(passes->requested_until_ns, until_ns);
 }
 
+static void warn_of_failure(void)
+{
+    warning("cannot look at the waiting threads: %m; a wait is counted only when it ends");
+}
+
 static void run_round(void *argument)
 {
     struct round *round = argument;
     char nothing;
-    while (read(round->fd, &nothing, sizeof nothing) < 0 && errno == EAGAIN) {
+    ssize_t size;
+    while ((size = read(round->fd, &nothing, sizeof nothing)) < 0 && errno == EAGAIN) {
         LIBBPF_OPTS(bpf_test_run_opts, options);
         if (round->walker_fd >= 0)
             bpf_prog_test_run_opts(round->walker_fd, &options);
     }
+    if (size < 0)
+        warn_of_failure();
     close(round->fd);
     cleanup_fd(&round->walker_fd);
     round->cost_ns = slow_call_cpu_ns();
@@ -130,7 +138,7 @@ void passes_start_round(struct passes *passes, bool is_awaited)
         passes->round = round;
         return;
     }
-    warning("cannot look at the waiting threads: %m; a wait is counted only when it ends");
+    warn_of_failure();
     cleanup_fd(&round->fd);
     cleanup_fd(&round->walker_fd);
     free(round);

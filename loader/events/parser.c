@@ -7,6 +7,7 @@
 #include <inttypes.h>
 
 #include "base/error.h"
+#include "base/read_trouble.h"
 #include "loader/events/breakpoint.h"
 #include "loader/events/catalog.h"
 #include "loader/events/generic.h"
@@ -343,6 +344,15 @@ static bool add_text(struct parser *parser, const char *text)
     return true;
 }
 
+// A probe that was found in part of a file would miss some of its sites or fields.
+static bool add_from_whole_files(struct parser *parser, const char *text)
+{
+    require_reads();
+    bool is_added = add_text(parser, text), is_whole = all_were_read();
+    parser->machine_is_at_fault |= !is_whole;
+    return is_added && is_whole;
+}
+
 bool event_list_parse_foreign(event_list *events, const char *text)
 {
     struct parser parser = {.events = events, .pmus = pmus_read()};
@@ -351,7 +361,7 @@ bool event_list_parse_foreign(event_list *events, const char *text)
     do {
         size_t length = event_text_length(text);
         SCOPED_MEMORY char *one = copy_trimmed(text, length);
-        parsed = add_text(&parser, one) ||
+        parsed = add_from_whole_files(&parser, one) ||
                  (parser.machine_is_at_fault ? fail : fail_usage)("'%.200s': %s", one, error_message());
         text += length + (text[length] == ',');
     } while (parsed && text[strspn(text, " \t\r\n")]);

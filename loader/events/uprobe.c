@@ -4,6 +4,7 @@
 #include <fnmatch.h>
 
 #include "base/error.h"
+#include "base/read_trouble.h"
 #include "loader/events/function.h"
 #include "symbols/elf/file.h"
 
@@ -25,6 +26,8 @@ static char *path_if_elf(const char *folder, const char *name)
     // its link does not.
     SCOPED_MEMORY char *path =
         strncmp(joined, "/proc/", strlen("/proc/")) == 0 ? copy_string(joined) : realpath(joined, NULL);
+    if (!path)
+        note_read_trouble(joined);
     SCOPED_ELF_FILE struct elf_file *file = path ? elf_file_open_path(-1, path) : NULL;
     return file ? TAKE(path) : NULL;
 }

@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 
 #include "base/error.h"
+#include "base/read_trouble.h"
 #include "loader/events/open.h"
 #include "loader/kernel/bpf_object.h"
 
@@ -157,7 +158,7 @@ bool uprobe_check_instruction(const struct event *event, uint64_t offset)
 {
     struct code code = {0};
     SCOPED_FD int file = open(event->probe_path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (file < 0 || pread(file, &code, sizeof code, (off_t)offset) <= 0)
+    if (file < 0 || read_at(file, &code, sizeof code, (off_t)offset) <= 0)
         return fail("cannot read %s any more; try again", event->probe_path);
     enum risk risk = risk_of(&code);
     if (risk == RISK_CERTAIN)

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/read_trouble.h"
 #include "loader/events/usdt.h"
 #include "loader/kernel/cpus.h"
 #include "loader/kernel/sysctl.h"
@@ -192,8 +193,11 @@ bool plan_make(struct plan *plan, const struct sampler_options *options, event_p
             return fail_usage(
                 "a run measures waits only once; give wall-clock alone, which includes off-cpu");
         struct event_plan *planned = &plan->events[plan->event_count++];
-        if (!plan_event(planned, event, options) || !check_pairs(plan, planned) ||
-            !plan_trigger(planned, options))
+        // A probe that was planned from part of a file would miss some of its returns.
+        require_reads();
+        bool is_planned = plan_event(planned, event, options) && check_pairs(plan, planned) &&
+                          plan_trigger(planned, options);
+        if (!all_were_read() || !is_planned)
             return false;
     }
     if (!wait_events && has_key(options, KEY_WAKER))

@@ -6,6 +6,8 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "base/read_trouble.h"
+
 enum {
     BLOCK_SIZE = 64 << 10,
     BLOCK_LIMIT = 128
@@ -20,8 +22,8 @@ static uint64_t hash_segment(const struct elf_file *file, const struct segment *
     // are, which stripping changes.
     uint64_t position = segment->offset ? 0 : sizeof(Elf64_Ehdr);
     for (hash += segment->size; position < segment->size && blocks--; position += stride) {
-        ssize_t size = pread(file->fd, block, MIN(segment->size - position, BLOCK_SIZE),
-                             (off_t)(segment->offset + position));
+        ssize_t size = read_at(file->fd, block, MIN(segment->size - position, BLOCK_SIZE),
+                               (off_t)(segment->offset + position));
         if (size <= 0)
             break;
         hash = XXH3_64bits_withSeed(block, (size_t)size, hash);

@@ -4,6 +4,7 @@
 
 #include "base/safe_open.h"
 
+#include "base/read_trouble.h"
 #include <lzma.h>
 #include <sys/mman.h>
 
@@ -58,7 +59,7 @@ static bool has_crc(const struct elf_file *debug, uint32_t expected)
     SCOPED_MEMORY uint8_t *chunk = allocate(CHUNK_SIZE, 1);
     uint32_t crc = 0;
     for (off_t offset = 0; offset < debug->status.st_size;) {
-        ssize_t size = pread(debug->fd, chunk, CHUNK_SIZE, offset);
+        ssize_t size = read_at(debug->fd, chunk, CHUNK_SIZE, offset);
         if (size <= 0)
             return false;
         crc = lzma_crc32(chunk, (size_t)size, crc);

@@ -8,6 +8,7 @@
 #include <sys/param.h>
 #include <sys/sendfile.h>
 
+#include "base/read_trouble.h"
 #include "base/safe_open.h"
 
 enum {
@@ -23,7 +24,7 @@ enum {
 static bool starts_elf(int fd, uint64_t offset)
 {
     char magic[SELFMAG];
-    return pread(fd, magic, SELFMAG, (off_t)offset) == SELFMAG && memcmp(magic, ELFMAG, SELFMAG) == 0;
+    return read_at(fd, magic, SELFMAG, (off_t)offset) == SELFMAG && memcmp(magic, ELFMAG, SELFMAG) == 0;
 }
 
 // In a zip archive, a file follows a header that ends with two sizes, its name, and padding.
@@ -31,7 +32,7 @@ static char *name_at(int fd, uint64_t start)
 {
     size_t size = (size_t)MIN(start, ZIP_HEADER_LIMIT);
     SCOPED_MEMORY uint8_t *bytes = allocate(size + 1, 1);
-    bool was_read = pread(fd, bytes, size, (off_t)(start - size)) == (ssize_t)size;
+    bool was_read = read_at(fd, bytes, size, (off_t)(start - size)) == (ssize_t)size;
     for (size_t distance = ZIP_HEADER_SIZE; was_read && distance <= size; distance++) {
         const uint8_t *header = bytes + size - distance;
         struct byte_reader sizes = {.next = header + ZIP_SIZES_OFFSET, .end = header + ZIP_HEADER_SIZE};

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <pthread.h>
 
+#include "base/read_trouble.h"
 #include "base/safe_open.h"
 
 enum {
@@ -26,7 +27,7 @@ static bool holds(const struct elf_file *file, uint64_t offset, uint64_t size)
 
 static bool read_exactly(const struct elf_file *file, uint64_t offset, void *bytes, size_t size)
 {
-    return holds(file, offset, size) && pread(file->fd, bytes, size, (off_t)offset) == (ssize_t)size;
+    return holds(file, offset, size) && read_at(file->fd, bytes, size, (off_t)offset) == (ssize_t)size;
 }
 
 // Refuses a file with extended section numbering. libelf allocates for every section at once, and with that
@@ -121,6 +122,20 @@ static void read_build_id(struct elf_file *file)
             search_notes(file, header->p_offset, header->p_filesz, header->p_align);
 }
 
+static bool read_headers(struct elf_file *file, int fd)
+{
+    file->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    if (file->fd < 0 || fstat(file->fd, &file->status) != 0 || !has_plain_header(file))
+        return false;
+    file->elf = elf_begin(file->fd, ELF_C_READ, NULL);
+    if (!file->elf || !gelf_getehdr(file->elf, &file->header))
+        return false;
+    read_program_headers(file);
+    read_sections(file);
+    read_build_id(file);
+    return true;
+}
+
 struct elf_file *elf_file_open(int fd, const char *path)
 {
     static pthread_once_t started = PTHREAD_ONCE_INIT;
@@ -128,16 +143,7 @@ struct elf_file *elf_file_open(int fd, const char *path)
 
     SCOPED_ELF_FILE struct elf_file *file = allocate(1, sizeof *file);
     file->path = copy_string(path ?: "");
-    file->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
-    if (file->fd < 0 || fstat(file->fd, &file->status) != 0 || !has_plain_header(file))
-        return NULL;
-    file->elf = elf_begin(file->fd, ELF_C_READ, NULL);
-    if (!file->elf || !gelf_getehdr(file->elf, &file->header))
-        return NULL;
-    read_program_headers(file);
-    read_sections(file);
-    read_build_id(file);
-    return TAKE(file);
+    return NOTING_TROUBLE(file->path, read_headers(file, fd)) ? TAKE(file) : NULL;
 }
 
 struct elf_file *elf_file_open_path(int root_fd, const char *path)
@@ -178,7 +184,7 @@ void elf_file_resume_reading(struct elf_file *file, int fd)
 bool elf_file_changed(const struct elf_file *file)
 {
     struct stat now;
-    return fstat(file->fd, &now) != 0 || now.st_size != file->status.st_size ||
+    return NOTING_TROUBLE(file->path, fstat(file->fd, &now)) != 0 || now.st_size != file->status.st_size ||
            now.st_mtim.tv_sec != file->status.st_mtim.tv_sec ||
            now.st_mtim.tv_nsec != file->status.st_mtim.tv_nsec;
 }
@@ -218,7 +224,9 @@ const GElf_Phdr *elf_file_program_header(const struct elf_file *file, uint32_t t
 
 Elf_Data *elf_file_data(const struct elf_file *file, const struct elf_section *section)
 {
-    return is_readable(file, section, ELF_SECTION_LIMIT) ? elf_getdata(section->handle, NULL) : NULL;
+    return is_readable(file, section, ELF_SECTION_LIMIT)
+               ? NOTING_TROUBLE(file->path, elf_getdata(section->handle, NULL))
+               : NULL;
 }
 
 void *elf_file_read(const struct elf_file *file, uint64_t offset, uint64_t size)

@@ -4,6 +4,7 @@
 #include <zlib.h>
 #include <zstd.h>
 
+#include "base/read_trouble.h"
 #include "symbols/elf/lent_data.h"
 
 enum {
@@ -43,8 +44,8 @@ static bool unpack(const struct elf_file *file, const struct elf_section *sectio
                : elf_compress(section->handle, 0, 0) >= 0;
 }
 
-Elf_Data *elf_section_unpack(const struct elf_file *file, const struct elf_section *section,
-                             size_t most_bytes)
+static Elf_Data *unpacked_data(const struct elf_file *file, const struct elf_section *section,
+                               size_t most_bytes)
 {
     // libelf's own header says whether the section is still packed.
     GElf_Shdr header;
@@ -57,6 +58,12 @@ Elf_Data *elf_section_unpack(const struct elf_file *file, const struct elf_secti
         elf_compress_gnu(section->handle, 0, 0);
     Elf_Data *data = elf_getdata(section->handle, NULL);
     return data && data->d_buf && data->d_type == ELF_T_BYTE ? data : NULL;
+}
+
+Elf_Data *elf_section_unpack(const struct elf_file *file, const struct elf_section *section,
+                             size_t most_bytes)
+{
+    return NOTING_TROUBLE(file->path, unpacked_data(file, section, most_bytes));
 }
 
 bool elf_section_unpack_start(const struct elf_file *file, const struct elf_section *section, size_t size)

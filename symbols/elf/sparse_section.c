@@ -3,6 +3,7 @@
 
 #include <sys/param.h>
 
+#include "base/read_trouble.h"
 #include "symbols/elf/lent_data.h"
 
 enum {
@@ -55,8 +56,8 @@ void sparse_section_fetch(struct sparse_section *section, uint64_t start, uint64
         while (block < end_block && !section->is_fetched[block])
             section->is_fetched[block++] = true;
         size_t length = MIN(block * BLOCK_BYTES, section->size) - from;
-        if (length && pread(section->file->fd, section->bytes + from, length,
-                            (off_t)(section->offset + from)) != (ssize_t)length)
+        if (length && read_at(section->file->fd, section->bytes + from, length,
+                              (off_t)(section->offset + from)) != (ssize_t)length)
             section->has_failed = true;
     }
 }

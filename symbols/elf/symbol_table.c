@@ -3,6 +3,8 @@
 
 #include <sys/param.h>
 
+#include "base/read_trouble.h"
+
 enum {
     FIRST_NAME_READ = 256
 };
@@ -32,7 +34,7 @@ struct symbol_table symbol_table_find(const struct elf_file *file, uint32_t type
 static bool read_part(const struct elf_file *file, const struct elf_section *section, uint64_t offset,
                       void *bytes, size_t size)
 {
-    return pread(file->fd, bytes, size, (off_t)(section->header.sh_offset + offset)) == (ssize_t)size;
+    return read_at(file->fd, bytes, size, (off_t)(section->header.sh_offset + offset)) == (ssize_t)size;
 }
 
 // Goes backwards, so that no entry is overwritten before it has been read.

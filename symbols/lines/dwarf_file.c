@@ -6,6 +6,7 @@
 #include <fnmatch.h>
 #include <sys/param.h>
 
+#include "base/read_trouble.h"
 #include "symbols/elf/debug_file.h"
 #include "symbols/elf/packed_section.h"
 #include "symbols/lines/unit_index.h"
@@ -77,7 +78,7 @@ static Dwarf *begin_dwarf(const struct elf_file *file)
         if (strstr(section->name, "debug") && is_needed(section) &&
             (section->header.sh_flags & SHF_COMPRESSED))
             elf_section_unpack(file, section, DWARF_SIZE_LIMIT);
-    Dwarf *dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+    Dwarf *dwarf = NOTING_TROUBLE(file->path, dwarf_begin_elf(file->elf, DWARF_C_READ, NULL));
     if (!dwarf || (!elf_file_changed(file) && strings_are_terminated(file)))
         return dwarf;
     dwarf_end(dwarf);

@@ -9,6 +9,7 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/languages.h"
+#include "base/read_trouble.h"
 #include "base/safe_open.h"
 #include "base/text.h"
 #include "symbols/elf/debuginfod.h"
@@ -39,7 +40,7 @@ static bool can_read(uid_t user, const char *real_path, const struct stat *file)
     SCOPED_FD int place = open("/", O_PATH | O_CLOEXEC);
     struct stat status = {0};
     char *rest;
-    for (char *name = strtok_r(names, "/", &rest); name; name = strtok_r(NULL, "/", &rest)) {
+    for (char *name = strtok_r(names, "/", &rest); name && place >= 0; name = strtok_r(NULL, "/", &rest)) {
         int next = openat(place, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
         cleanup_fd(&place);
         place = next;
@@ -64,18 +65,31 @@ static char *real_path_of(int fd)
 // source code, because the owner of a program need not be the one who made it.
 static bool reveals_nothing(int fd, const struct stat *status, uid_t author)
 {
+    errno = 0;
     SCOPED_MEMORY char *path = real_path_of(fd);
     return *path && can_read(has_source_extension(path) ? author : NO_AUTHOR, path, status);
+}
+
+// A check that could not be made must not be blamed on the file.
+static const char *refuse(const char *path, const char *reason)
+{
+    return note_read_trouble(path) ? "could not be read" : reason;
 }
 
 static const char *read_lines(struct line_texts *texts, struct line_text *file, int fd)
 {
     struct stat status;
-    if (fstat(fd, &status) != 0 || status.st_size > LARGEST_FILE || texts->bytes_held > MOST_BYTES_HELD)
+    if (fstat(fd, &status) != 0) {
+        note_descriptor_trouble(fd);
+        return "could not be read";
+    }
+    if (status.st_size > LARGEST_FILE || texts->bytes_held > MOST_BYTES_HELD)
         return "is too large";
     size_t size = (size_t)status.st_size;
     SCOPED_MEMORY char *content = allocate(size + 1, 1);
-    if (pread(fd, content, size, 0) != (ssize_t)size || strlen(content) != size)
+    if (read_at(fd, content, size, 0) != (ssize_t)size)
+        return "could not be read";
+    if (strlen(content) != size)
         return "is not text";
     for (char *rest = content + byte_order_mark_length(content); rest && *rest;) {
         char *line = strsep(&rest, "\n");
@@ -94,9 +108,9 @@ static const char *read_local(struct line_texts *texts, struct line_text *file, 
     SCOPED_FD int fd = open_regular_file(root_fd, path);
     struct stat status;
     if (fd < 0 || fstat(fd, &status) != 0)
-        return errno == EACCES ? "may not be read" : "was not found";
+        return refuse(path, errno == EACCES ? "may not be read" : "was not found");
     if (!reveals_nothing(fd, &status, texts->author))
-        return "is private, and not known to belong to the program";
+        return refuse(path, "is private, and not known to belong to the program");
     if (root_fd < 0 && status.st_mtime > texts->built)
         return "is newer than the program (--symfs / shows it anyway)";
     return read_lines(texts, file, fd);
@@ -129,9 +143,9 @@ static const char *read_script(struct line_text *file, int root_fd, const char *
     SCOPED_FD int fd = open_regular_file(root_fd, path);
     struct stat status;
     if (fd < 0 || fstat(fd, &status) != 0)
-        return errno == EACCES ? "may not be read" : "was not found";
+        return refuse(path, errno == EACCES ? "may not be read" : "was not found");
     if (!reveals_nothing(fd, &status, NO_AUTHOR) && !is_vouched_for(root_fd, fd))
-        return "is private (--symfs with its folder shows a script anyway)";
+        return refuse(path, "is private (--symfs with its folder shows a script anyway)");
     // An installer may set the time of modification back, but not the time of change.
     if (MAX(timespec_ns(status.st_mtim), timespec_ns(status.st_ctim)) > run_ns)
         return "is newer than the run (--symfs / shows it anyway)";

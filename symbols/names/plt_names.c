@@ -2,6 +2,7 @@
 // fills that entry names the stub's target.
 #include "symbols/names/plt_names.h"
 
+#include "base/read_trouble.h"
 #include "symbols/elf/plt_stubs.h"
 
 #define PLT_SUFFIX "@plt"
@@ -106,8 +107,10 @@ static void apply_section(struct plt_namer *namer, const char *name)
     uint64_t limit =
         gelf_fsize(namer->file->elf, type, SEARCHED_RELOCATIONS + namer->stubs.count, EV_CURRENT);
     uint64_t skipped = size > limit ? size - limit : 0;
-    Elf_Data *data = elf_getdata_rawchunk(namer->file->elf, (int64_t)(section->header.sh_offset + skipped),
-                                          size - skipped, type);
+    Elf_Data *data =
+        NOTING_TROUBLE(namer->file->path,
+                       elf_getdata_rawchunk(namer->file->elf, (int64_t)(section->header.sh_offset + skipped),
+                                            size - skipped, type));
     GElf_Rela relocation;
     for (int index = 0; data && get_relocation(data, index, &relocation); index++)
         apply_relocation(namer, &relocation);

@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "base/cleanup.h"
+#include "base/read_trouble.h"
 
 enum {
     LINE_LIMIT = 64 << 10,
@@ -93,7 +94,8 @@ void jit_lines_read(struct jit_lines *lines, int fd, off_t file_size, off_t stal
 {
     SCOPED_MEMORY char *text = allocate(LINE_LIMIT, 1);
     while (lines->consumed < file_size) {
-        ssize_t size = pread(fd, text, (size_t)MIN(file_size - lines->consumed, LINE_LIMIT), lines->consumed);
+        ssize_t size =
+            read_at(fd, text, (size_t)MIN(file_size - lines->consumed, LINE_LIMIT), lines->consumed);
         if (size <= 0 || !consume(lines, text, (size_t)size, stale_size))
             break;
     }

@@ -9,6 +9,7 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/read_trouble.h"
 #include "base/safe_open.h"
 #include "maps/jit_stamp.h"
 #include "symbols/runtimes/jit_lines.h"
@@ -100,8 +101,8 @@ static struct excerpts read_excerpts(int fd, off_t end)
 {
     struct excerpts excerpts = {0};
     off_t size = MIN(end, EXCERPT_SIZE);
-    if (pread(fd, excerpts.head, (size_t)size, 0) != size ||
-        pread(fd, excerpts.tail, (size_t)size, end - size) != size)
+    if (read_at(fd, excerpts.head, (size_t)size, 0) != size ||
+        read_at(fd, excerpts.tail, (size_t)size, end - size) != size)
         return (struct excerpts){0};
     return excerpts;
 }
@@ -132,7 +133,7 @@ static off_t start_of_last_line(int fd, off_t file_size)
 {
     char tail[LAST_LINE_SEARCH];
     off_t size = MIN(file_size, LAST_LINE_SEARCH);
-    if (size < 1 || pread(fd, tail, (size_t)size, file_size - size) != size)
+    if (size < 1 || read_at(fd, tail, (size_t)size, file_size - size) != size)
         return file_size;
     const char *newline = memrchr(tail, '\n', (size_t)size - 1);
     return file_size - size + (newline ? newline + 1 - tail : 0);
