@@ -1,33 +1,40 @@
-// Runs ktally once for each step that can fail, and judges how each run ended and what it left behind.
+// Runs ktally once for each step that can fail, several runs at a time.
 #include "tests/faults/inject.h"
 
-#include <bpf/bpf.h>
-#include <dirent.h>
 #include <poll.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/mount.h>
+#include <sys/param.h>
+#include <sys/personality.h>
 #include <sys/pidfd.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/wait.h>
 
 #include "base/array.h"
 #include "base/cleanup.h"
-#include "tests/faults/system_calls.h"
-#include "tests/support/files.h"
+#include "base/clock.h"
+#include "tests/faults/verdict.h"
+#include "tests/support/machine.h"
+
+#define PATIENCE_NS (60 * NS_PER_SECOND)
+#define DEBUG_FILES "/usr/lib/debug"
 
 enum {
-    PATIENCE_MS = 60000
+    PAUSE_MS = 5
+};
+
+// The exit status of the process that makes a run.
+enum outcome {
+    SUCCEEDED,
+    REFUSED,
+    WENT_WRONG
 };
 
 static struct ledger *ledger;
-static int ledger_fd;
-
-struct trial {
-    const struct scenario *scenario;
-    char *expected;
-    size_t expected_size;
-    ARRAY(uint32_t) program_ids;
-    unsigned runs, refusals, problems;
-};
+static const char *ledger_path;
 
 static enum effort chosen_effort(void)
 {
@@ -36,148 +43,181 @@ static enum effort chosen_effort(void)
     return strcmp(name, "step") == 0 ? EACH_STEP : strcmp(name, "path") == 0 ? EACH_PATH : EACH_SITE;
 }
 
-static void enter_child(const void *context __attribute__((unused)))
+static void open_ledger(void)
 {
+    int fd = memfd_create("ledger", MFD_CLOEXEC);
+    check(fd >= 0 && ftruncate(fd, sizeof *ledger) == 0);
+    ledger = mmap(NULL, sizeof *ledger, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    check(ledger != MAP_FAILED);
+    ledger_path = format_string("/proc/%d/fd/%d", getpid(), fd);
+    ledger->effort = chosen_effort();
+}
+
+static void enter_ktally(const void *context)
+{
+    const struct trial *trial = context;
     setrlimit(RLIMIT_CORE, &(struct rlimit){0});
     setenv("LD_PRELOAD", build_path("tests/faults/shim.so"), true);
-    setenv(LEDGER_VARIABLE, text("/proc/%d/fd/%d", getppid(), ledger_fd), true);
-    if (ledger->run.kind == FAIL_SYSTEM_CALL)
-        system_calls_hand_over(ledger);
+    setenv(LEDGER_VARIABLE, ledger_path, true);
+    setenv(RECORD_VARIABLE, text("%td", trial->record - ledger->runs), true);
+    personality(ADDR_COMPAT_LAYOUT); // see shim/trap.c
+    if (trial->scenario->enter)
+        trial->scenario->enter();
 }
 
-// Runs ktally and waits for its exit. A run that hangs is killed.
-static struct process *run_to_end(const char *const *arguments)
+static void hide_debug_files(void)
 {
-    struct process *ktally = start_args(join_args(ARGS(ktally_path()), arguments), enter_child, NULL);
-    SCOPED_FD int pidfd = pidfd_open(ktally->pid, 0);
-    check(pidfd >= 0);
-    if (ledger->run.kind == FAIL_SYSTEM_CALL)
-        system_calls_answer(ledger, ktally->pid, pidfd, PATIENCE_MS);
-    else
-        poll(&(struct pollfd){.fd = pidfd, .events = POLLIN}, 1, PATIENCE_MS);
-    return stop(ktally, SIGKILL);
+    check(unshare(CLONE_NEWNS) == 0 && mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) == 0);
+    check(mount("none", DEBUG_FILES, "tmpfs", 0, NULL) == 0 || errno == ENOENT);
 }
 
-static size_t count_entries(void)
+bool goes_on(const struct trial *trial)
 {
-    struct dirent **entries;
-    int count = scandir(".", &entries, NULL, NULL);
-    check(count >= 0);
-    for (int i = 0; i < count; i++)
-        free(entries[i]);
-    free(entries);
-    return (size_t)count;
+    return poll(&(struct pollfd){.fd = trial->pidfd, .events = POLLIN}, 1, PAUSE_MS) == 0 &&
+           clock_ns(CLOCK_MONOTONIC) < trial->deadline_ns;
 }
 
-// Returns what is wrong with the lines on standard error, or NULL. An agent may write its log there too.
-static const char *judge_error(const struct scenario *scenario, const char *lines)
+static void print_outcome(const struct trial *trial, const char *problem)
 {
-    size_t count = 0;
-    for (const char *line = lines; *line; line = strchr(line, '\n') + 1, count++)
-        if (strstr(line, "ktally: ") != line || !strchr(line, '\n'))
-            return "a line of the error is not ktally's";
-    if (strstr(lines, ": Success") || strstr(lines, "(null)"))
-        return "the error names no cause";
-    return count == 1 || (count && scenario->fills_folder) ? NULL : "the error is not one line";
+    const struct run_record *record = trial->record;
+    const char *const *command = ARGS("addr2line", "-fpsie", ktally_path());
+    for (uint32_t i = 0; i < record->frame_count; i++)
+        command = join_args(command, ARGS(text("%#zx", record->frames[i])));
+    const char *stack = problem && record->has_failed ? finish(start_args(command, NULL, NULL))->out : "";
+    printf("%s, after failing %s\n%s%s", problem ?: text("status %d", trial->ktally->status),
+           record->has_failed ? record->fault : "nothing", trial->ktally->err, stack);
+    fflush(stdout);
 }
 
-// Where the UTF-8 locale cannot be loaded, a name's other letters are shown as bytes, which is no less true.
-static void spell_out_accents(char *content, size_t *size, const char *escaped)
+static enum outcome make_run(const struct scenario *scenario, const struct run_record *record,
+                             const char *expected_path)
 {
-    static const char letter[] = "\xc3\xa9";
-    for (char *found; (found = memmem(content, *size, escaped, strlen(escaped)));) {
-        const char *rest = found + strlen(escaped);
-        memmove(mempcpy(found, letter, strlen(letter)), rest, (size_t)(content + *size - rest));
-        *size -= strlen(escaped) - strlen(letter);
-    }
-}
-
-static const char *judge_output(struct trial *trial, bool succeeded)
-{
-    const struct scenario *scenario = trial->scenario;
-    if (scenario->judge && (succeeded || scenario->fills_folder))
-        return scenario->judge(scenario->output, succeeded);
-    size_t size;
-    char *content = read_file(scenario->output, &size);
-    if (!succeeded)
-        return strcmp(content, EARLIER_CONTENT) == 0 ? NULL : "it failed, and changed the file";
-    spell_out_accents(content, &size, "\\xc3\\xa9");
-    spell_out_accents(content, &size, "\\\\xc3\\\\xa9"); // in JSON
-    if (!trial->expected)
-        trial->expected = memcpy(allocate(size, 1), content, trial->expected_size = size);
-    return size == trial->expected_size && memcmp(content, trial->expected, size) == 0
-               ? NULL
-               : "it succeeded with another result";
-}
-
-static const char *judge(struct trial *trial, const struct process *ktally, size_t entries_before)
-{
-    if (ktally->status > 1)
-        return ktally->status == 128 + SIGKILL ? "it hung" : text("its exit status is %d", ktally->status);
-    if (count_entries() > entries_before + trial->scenario->fills_folder)
-        return "it left a file behind";
-    return (ktally->status ? judge_error(trial->scenario, ktally->err) : NULL)
-               ?: judge_output(trial, ktally->status == 0);
-}
-
-// Makes one run in which a new step fails. Returns false once no step is left to fail.
-static bool run_once(struct trial *trial, enum fault_kind kind)
-{
-    struct run_record *record = &ledger->run;
-    *record = (struct run_record){.kind = kind};
-    check(chdir(temp_folder()) == 0);
-    const char *const *arguments = trial->scenario->prepare();
-    if (!trial->scenario->fills_folder)
-        write_text(trial->scenario->output, EARLIER_CONTENT);
-    size_t entries = count_entries();
-    struct process *ktally = run_to_end(arguments);
-    if (!record->has_failed)
-        expect_status(ktally, 0);
-    const char *problem = judge(trial, ktally, entries);
+    struct trial trial = {scenario, record, .deadline_ns = clock_ns(CLOCK_MONOTONIC) + PATIENCE_NS};
+    check(prctl(PR_SET_CHILD_SUBREAPER, 1) == 0 && chdir(temp_folder()) == 0);
+    if (!scenario->reads_debug_files)
+        hide_debug_files();
+    const char *const *command = join_args(ARGS(ktally_path()), scenario->arguments());
+    if (scenario->kind == WRITES_FILE || scenario->kind == STREAMS_FILE)
+        write_text(scenario->output, EARLIER_CONTENT);
+    size_t entries = count_other_files(scenario);
+    trial.ktally = start_args(command, enter_ktally, &trial);
+    check((trial.pidfd = pidfd_open(trial.ktally->pid, 0)) >= 0);
+    if (scenario->attend)
+        scenario->attend(&trial);
+    WHILE_RUNNING_AWAIT(&trial, false);
+    // The command's input stays open, so that one which waits for it ends only if ktally ended it.
+    SCOPED_FD int input = take_fd(&trial.ktally->in_fd);
+    stop(trial.ktally, SIGKILL);
+    const char *problem = judge_run(&trial, entries, expected_path);
     if (problem || getenv("VERBOSE"))
-        printf("%s, after %s\n%s", problem ?: text("status %d", ktally->status),
-               record->has_failed ? record->fault : "no fault", ktally->err);
-    trial->runs += record->has_failed;
-    trial->refusals += ktally->status == 1;
-    trial->problems += problem != NULL;
-    for (uint32_t i = 0; i < record->program_count; i++)
-        array_push(&trial->program_ids, record->program_ids[i]);
-    release_deferred(NULL);
-    return record->has_failed;
+        print_outcome(&trial, problem);
+    return problem ? WENT_WRONG : trial.ktally->status ? REFUSED : SUCCEEDED;
 }
 
-static bool is_loaded(uint32_t program_id)
+static void exit_with(void *outcome)
 {
-    SCOPED_FD int fd = bpf_prog_get_fd_by_id(program_id);
-    return fd >= 0 || errno != ENOENT;
+    _exit(*(enum outcome *)outcome);
 }
 
-static void open_ledger(bool skips_tried_sites)
+// The child releases what it defers, also if a check fails, and exits before it gets to what the test has.
+static pid_t start_run(const struct scenario *scenario, size_t slot, enum run_mode mode,
+                       const char *expected_path)
 {
-    if (!ledger) {
-        ledger_fd = memfd_create("ledger", MFD_CLOEXEC);
-        check(ledger_fd >= 0 && ftruncate(ledger_fd, sizeof *ledger) == 0);
-        ledger = mmap(NULL, sizeof *ledger, PROT_READ | PROT_WRITE, MAP_SHARED, ledger_fd, 0);
-        check(ledger != MAP_FAILED);
+    static enum outcome outcome = WENT_WRONG;
+    ledger->runs[slot] = (struct run_record){.mode = mode};
+    pid_t child = fork();
+    check(child >= 0);
+    if (child == 0) {
+        defer(exit_with, &outcome);
+        outcome = make_run(scenario, &ledger->runs[slot], expected_path);
+        release_deferred(NULL);
     }
-    ledger->effort = chosen_effort();
-    if (ledger->effort != EACH_SITE || !skips_tried_sites)
-        memset(ledger->tried, 0, sizeof ledger->tried);
+    return child;
 }
 
-void fail_each_step(const struct scenario *scenario, enum fault_kind kind)
+static enum outcome outcome_of(pid_t run)
 {
-    open_ledger(scenario->skips_tried_sites);
-    struct trial trial = {.scenario = scenario};
-    run_once(&trial, FAIL_NOTHING);
-    while (run_once(&trial, kind))
-        continue;
-    array_each (id, &trial.program_ids)
-        AWAIT(!is_loaded(*id));
-    printf("%u faults, %u ending in an error; %zu BPF programs were unloaded\n", trial.runs, trial.refusals,
-           trial.program_ids.count);
-    array_free(&trial.program_ids);
-    free(trial.expected);
-    check(trial.runs > 0);
-    assert_int_equal(trial.problems, 0);
+    int status;
+    check(waitpid(run, &status, 0) == run);
+    return WIFEXITED(status) ? MIN(WEXITSTATUS(status), WENT_WRONG) : WENT_WRONG;
+}
+
+// Returns where the output of an undisturbed run will be kept.
+static const char *set_up(const struct scenario *scenario)
+{
+    ledger->scenario++;
+    if (scenario->set_up)
+        scenario->set_up();
+    return temp_path("expected");
+}
+
+// A scenario that was not run, as with ONLY, is surveyed, so that each test fails the same sites either way.
+static void leave_out_earlier_sites(const struct scenario *scenario, const struct scenario *const *earlier)
+{
+    static size_t done;
+    if (!earlier || ledger->effort != EACH_SITE) {
+        memset(ledger->tried, 0, sizeof ledger->tried);
+        return;
+    }
+    for (; earlier[done] != scenario; done++) {
+        check(outcome_of(start_run(earlier[done], 0, RUN_SURVEY, set_up(earlier[done]))) == SUCCEEDED);
+        release_deferred(NULL);
+    }
+    done++;
+}
+
+// Goes on until a run finds no step left to fail, and counts the outcomes.
+static void run_with_faults(const struct scenario *scenario, const char *expected_path, unsigned *outcomes)
+{
+    size_t width = (size_t)MIN(usable_cpu_count(), MOST_RUNS_AT_ONCE), running = 0;
+    pid_t runs[MOST_RUNS_AT_ONCE] = {0};
+    struct pollfd ends[MOST_RUNS_AT_ONCE];
+    bool has_steps_left = true;
+    do {
+        for (size_t slot = 0; slot < width && has_steps_left; slot++) {
+            if (runs[slot])
+                continue;
+            runs[slot] = start_run(scenario, slot, RUN_WITH_FAULT, expected_path);
+            ends[slot] = (struct pollfd){.fd = pidfd_open(runs[slot], 0), .events = POLLIN};
+            running++;
+        }
+        check(poll(ends, width, -1) > 0);
+        for (size_t slot = 0; slot < width; slot++) {
+            if (!ends[slot].revents)
+                continue;
+            outcomes[outcome_of(runs[slot])]++;
+            has_steps_left &= ledger->runs[slot].has_failed;
+            cleanup_fd(&ends[slot].fd);
+            runs[slot] = 0;
+            running--;
+        }
+    } while (running || has_steps_left);
+}
+
+static double children_cpu_seconds(void)
+{
+    struct rusage usage;
+    check(getrusage(RUSAGE_CHILDREN, &usage) == 0);
+    return (double)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
+           (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6;
+}
+
+void fail_each_step(const struct scenario *scenario, const struct scenario *const *earlier)
+{
+    if (!ledger)
+        open_ledger();
+    leave_out_earlier_sites(scenario, earlier);
+    double began = children_cpu_seconds();
+    const char *expected_path = set_up(scenario);
+    if (!scenario->judge)
+        check(outcome_of(start_run(scenario, 0, RUN_UNDISTURBED, expected_path)) == SUCCEEDED);
+    ledger->failed_calls = ledger->failed_allocations = ledger->rehearsals = 0;
+    unsigned outcomes[WENT_WRONG + 1] = {0};
+    run_with_faults(scenario, expected_path, outcomes);
+    printf("%u calls and %u allocations failed, and %u more in a copy; %u runs ended in an error; %.1f s of "
+           "CPU\n",
+           ledger->failed_calls, ledger->failed_allocations, ledger->rehearsals, outcomes[REFUSED],
+           children_cpu_seconds() - began);
+    check(ledger->failed_calls + ledger->failed_allocations + ledger->rehearsals > 0);
+    assert_int_equal(outcomes[WENT_WRONG], 0);
 }

@@ -6,34 +6,56 @@
 #include "tests/support/test.h"
 
 #define EARLIER_CONTENT "what was here before\n"
+#define READ_WARNING "names, lines or callers may be missing"
 
 // Unlike those of ARGS, these arguments outlive the function that lists them.
 #define ARGUMENTS(...) join_args(ARGS(__VA_ARGS__), ARGS(NULL))
 
-// Each run has a new working folder, in which `output` holds EARLIER_CONTENT.
-struct scenario {
-    const char *output;
-    bool fills_folder; // `output` is then a folder that does not exist yet, and is judged after a failure too
-    bool skips_tried_sites; // those that an earlier scenario of the program has failed
-    // Writes any input files, and returns ktally's arguments.
-    const char *const *(*prepare)(void);
-    // Returns what is wrong with the output, or NULL. Without a judge, the output must equal that of a run in
-    // which nothing failed.
-    const char *(*judge)(const char *output, bool succeeded);
+// One run. Each is made by a process of its own, so a scenario may keep a run's state in static variables.
+struct trial {
+    const struct scenario *scenario;
+    const struct run_record *record;
+    struct process *ktally;
+    int pidfd;
+    uint64_t deadline_ns;
 };
 
-// Fails the test unless each run either succeeds with a right result, or ends with one line of error and
-// status 1 and changes no file. Releases all that the test has deferred.
-void fail_each_step(const struct scenario *scenario, enum fault_kind kind);
+enum output_kind {
+    WRITES_FILE,  // whole or not at all
+    STREAMS_FILE, // which is judged after a failure too, unless it is unchanged
+    FILLS_FOLDER, // which is judged after a failure too
+    PRINTS        // to standard output
+};
 
-#define DEFINE_FAULT_TESTS(name, ...)                                                                        \
-    static const struct scenario name = {__VA_ARGS__};                                                       \
-    DEFINE_TEST(name##_without_memory)                                                                       \
-    {                                                                                                        \
-        fail_each_step(&(name), FAIL_ALLOCATION);                                                            \
-    }                                                                                                        \
-    DEFINE_TEST(name##_with_a_failing_call)                                                                  \
-    {                                                                                                        \
-        fail_each_step(&(name), FAIL_SYSTEM_CALL);                                                           \
-    }
-#define FAULT_TESTS(name) TEST(name##_without_memory), TEST(name##_with_a_failing_call)
+// Each run has a new working folder, in which a file `output` holds EARLIER_CONTENT. The functions that
+// return text return what is wrong, or NULL. Only `arguments` must be given.
+struct scenario {
+    const char *output;
+    enum output_kind kind;
+    bool has_log;           // on standard error, before any error
+    bool reads_debug_files; // Otherwise the machine's are hidden, since they are slow to read.
+    // Makes what all runs share. What it defers lasts until the last has ended.
+    void (*set_up)(void);
+    // Writes any input files, and returns ktally's arguments.
+    const char *const *(*arguments)(void);
+    // Runs in ktally's process, before the exec.
+    void (*enter)(void);
+    // Does what a user would while ktally runs.
+    void (*attend)(struct trial *trial);
+    // Judges how ktally left its surroundings, however it ended.
+    const char *(*judge_ending)(struct trial *trial);
+    // Judges the output. Without this, it must equal that of a run in which nothing failed.
+    const char *(*judge)(const struct trial *trial);
+    // Without `judge`, an output that differs is still right if it or the log has one of these words.
+    const char *const *admissions;
+};
+
+// Whether ktally is still running, and has not had its time yet. It pauses for a moment first.
+bool goes_on(const struct trial *trial);
+#define WHILE_RUNNING_AWAIT(trial, condition)                                                                \
+    while (!(condition) && goes_on(trial))                                                                   \
+    continue
+
+// Fails the test unless each run either succeeds with a right result, or ends with an error and status 1 and
+// changes no file. The scenarios of `earlier`, up to this one, have their sites left out. It may be NULL.
+void fail_each_step(const struct scenario *scenario, const struct scenario *const *earlier);

@@ -9,12 +9,21 @@ test-faults:
 	+@$(SUBMAKE) $(PARALLEL) --silent fault-programs
 	@$(call run_and_count,faults,$(FAULT_TESTS),$(AS_ROOT) $(FAULT_SETTINGS))
 
-fault-programs: $(FAULT_TESTS) $(BUILD)/tests/faults/shim.so $(BUILD)/ktally $(BUILD)/tests/workloads/act
+FAULT_HARNESS = $(patsubst %.c,$(BUILD)/%.o,$(filter-out %_test.c,$(wildcard tests/faults/*.c)))
+FAULT_WORKLOADS = $(addprefix $(BUILD)/tests/workloads/,act valued probes/marked stacks/far_apart stacks/generated) \
+	$(BUILD)/tests/faults/scenarios/Shop.class
 
-$(FAULT_TESTS): TEST_LIBS = -lseccomp
-$(FAULT_TESTS): %: %.o $(BUILD)/tests/faults/inject.o $(BUILD)/tests/faults/system_calls.o $(TEST_ARCHIVES)
+fault-programs: $(FAULT_TESTS) $(BUILD)/tests/faults/shim.so $(BUILD)/ktally $(FAULT_WORKLOADS)
+
+$(BUILD)/tests/faults/sampling_test: $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/faults/scenarios/*.c))
+$(FAULT_TESTS): %: %.o $(FAULT_HARNESS) $(TEST_ARCHIVES)
 	$(LINK_TEST)
 
-$(BUILD)/tests/faults/shim.so: tests/faults/shim.c
+SHIM_OBJECTS = $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/faults/shim/*.c))
+$(SHIM_OBJECTS): private COMPILE += -fPIC -fno-builtin
+$(BUILD)/tests/faults/shim.so: $(SHIM_OBJECTS)
+	$(LINK) -shared -o $@ $^
+
+$(BUILD)/tests/faults/scenarios/Shop.class: tests/faults/scenarios/Shop.java
 	@mkdir -p $(@D)
-	$(COMPILE) $(TRACK_HEADERS) -fPIC -fno-builtin -shared -o $@ $<
+	javac --release 11 -Xlint:all $(if $(filter 1,$(WERROR)),-Werror) -d $(@D) $<
