@@ -26,7 +26,7 @@ $(LINKED)/ktally-deb: $(call program_with,symbols/disassembly.c) $(LINKED)/left_
 		$(BUILD)/libktally.a
 	$(LINK) -o $@ $^ -l:libcapstone.a $(LIBS)
 
-# The one file is linked with Debian's current static libraries, which are fetched into a cache.
+# The one file is linked with Debian 12's static libraries, which are fetched into a cache.
 ONE_FILE = $(DIST)/ktally-$(VERSION)-$(ARCH)
 ONE_FILE_LINKS = agent/http_server.c cli/allocator.c cli/top_screen.c fleet/endpoint.c loader/events/model.c \
 	symbols/disassembly.c
@@ -67,7 +67,14 @@ dist:
 	+@$(SUBMAKE) $(PARALLEL) --silent $(DIST_ARCHES:%=dist-for-%)
 	@ls $(DIST_ARCHES:%=$(DIST)/ktally-$(VERSION)-%)
 
+# Debian 13's static libelf and libdw lack functions that they call. On any release but 12, the objects are
+# therefore compiled afresh, for the libraries of Debian 12.
 dist-for-%:
+ifeq ($(shell grep -sx VERSION_CODENAME=bookworm /etc/os-release),)
+	+@export DEBIAN_RELEASE=bookworm && \
+		$(SUBMAKE) $(call cross_settings,$*) BUILD=$(BUILD)/bookworm/$* DIST=$(DIST) one-file
+else
 	+@$(call make_for,$*) DIST=$(DIST) one-file
+endif
 
 one-file: $(ONE_FILE)
