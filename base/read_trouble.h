@@ -25,6 +25,6 @@ ssize_t read_at(int fd, void *bytes, size_t size, off_t offset);
     })
 
 // Use these around work that would be wrong if a read failed. The calling thread's trouble is then no
-// warning, but makes the second return false with an error.
+// warning, but makes the second return false with an error, until the first is called again.
 void require_reads(void);
 bool all_were_read(void);

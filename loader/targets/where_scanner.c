@@ -8,6 +8,7 @@
 #include "base/cleanup.h"
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/read_trouble.h"
 
 #define SPACE " \t\r\n"
 
@@ -106,7 +107,8 @@ bool scanner_fail(const struct scanner *scanner, const char *at, const char *for
     size_t column = 1;
     for (const char *byte = scanner->text; byte < at; byte++)
         column += (*byte & 0xc0) != 0x80;
-    return fail_usage("--where, column %zu: %s", column, cause);
+    // A field that is missing because its file could not be read is no mistake in the expression.
+    return all_were_read() && fail_usage("--where, column %zu: %s", column, cause);
 }
 
 bool scanner_expected(const struct scanner *scanner, const char *expected)
