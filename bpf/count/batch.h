@@ -12,8 +12,7 @@ static __always_inline struct row *batched_row(struct table_header *header, __u6
 
 __noinline int commit_batched_row(struct lane *lane, __u32 table_index, __u64 index)
 {
-    struct row *row =
-        lane && settings.batch_rows ? batched_row(&lane->headers[table_index % 2], index) : NULL;
+    struct row *row = lane ? batched_row(&lane->headers[table_index % 2], index) : NULL;
     if (!row)
         return 0;
     union row_head head = *head_of(row);

@@ -28,7 +28,7 @@ static long append_branch(__u32 index, struct unwind_context *context)
 
 __noinline int append_branch_records(struct lane *lane, struct unwinder *unwinder)
 {
-    if (!lane || !unwinder || !settings.collects.branches)
+    if (!lane || !unwinder)
         return 0;
     struct unwind_context context = {lane, unwinder};
     enter_address_space(lane, bpf_get_current_task_btf());

@@ -54,7 +54,7 @@ static __always_inline bool is_signal_trampoline(struct unwinder *unwinder, __u6
 // be read. Such an address passes only on other evidence.
 __noinline int follows_call(struct unwinder *unwinder, __u64 address)
 {
-    if (!unwinder || !settings.collects.stacks)
+    if (!unwinder)
         return false;
     // No call is longer than a word, prefixes aside. One at the start of a page may have no page before it.
     __u8 *end = unwinder->code.bytes + UNWIND_CODE_BEFORE;

@@ -158,7 +158,7 @@ static long append_kernel_frame(__u32 turn, struct unwind_context *context)
 
 __noinline int append_with_possible_callers(struct lane *lane, struct unwinder *unwinder, __u64 count)
 {
-    if (!lane || !unwinder || !settings.collects.stacks)
+    if (!lane || !unwinder)
         return 0;
     struct unwind_context context = {lane, unwinder};
     bpf_loop(count, append_kernel_frame, &context, 0);

@@ -36,7 +36,7 @@ static __always_inline __u64 append_plain_caller(struct lane *lane, struct unwin
 // memory, so it ends the run too.
 __noinline int append_plain_callers(struct lane *lane, struct unwinder *unwinder)
 {
-    if (!lane || !unwinder || !settings.collects.stacks)
+    if (!lane || !unwinder)
         return 0;
     __u64 first_frame = lane->last_mapping.first_frame, first_word = unwinder->words, frame = unwinder->frame;
     if (!first_frame || frame_kind(first_frame) != FRAME_NATIVE || last_mapping_is_copy(lane) ||

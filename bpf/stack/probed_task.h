@@ -17,7 +17,7 @@ enum {
 // were left by longjmp. Fills in unwinder->probed_call, or returns false.
 __noinline int find_probed_call(struct unwinder *unwinder, __u64 lowest)
 {
-    if (!unwinder || !settings.collects.stacks || !bpf_core_type_exists(struct uprobe_task))
+    if (!unwinder || !bpf_core_type_exists(struct uprobe_task))
         return false;
     struct uprobe_task *probed = (void *)unwinder->probed_task;
     struct return_instance *call = BPF_CORE_READ(probed, return_instances);
@@ -86,7 +86,7 @@ static __always_inline void step_back_to_breakpoint(struct unwinder *unwinder)
 
 __noinline int restore_registers(struct unwinder *unwinder)
 {
-    if (!unwinder || !settings.collects.stacks || !bpf_core_type_exists(struct uprobe_task))
+    if (!unwinder || !bpf_core_type_exists(struct uprobe_task))
         return 0;
     struct unwind_state *state = &unwinder->state;
     struct uprobe_task *probed = (void *)unwinder->probed_task;

@@ -83,7 +83,7 @@ static __always_inline bool recall_process(struct script_walk *walk, const enum 
 __noinline int begin_runtime_frame(struct unwinder *unwinder)
 {
     struct source_table *table = array_item(&sources, 0);
-    if (!unwinder || !table || !settings.collects.scripts)
+    if (!unwinder || !table)
         return 0;
     struct script_walk *walk = &unwinder->script;
     const struct source_slot *slot = &table->slots[frame_source(unwinder->frame) % SOURCE_SLOTS];
@@ -179,7 +179,7 @@ __noinline __u64 recall_jit(struct unwinder *unwinder, __u64 address)
 // Returns whether script_walk.process has a runtime that takes such requests.
 __noinline int make_request(struct unwinder *unwinder, __u64 request)
 {
-    if (!unwinder || !settings.collects.scripts)
+    if (!unwinder)
         return false;
     struct script_walk *walk = &unwinder->script;
     const struct runtime *runtime = array_item(&runtimes, walk->process.runtime % RUNTIME_SLOTS);
@@ -221,7 +221,7 @@ static __always_inline bool request_steps(struct unwinder *unwinder)
 // For a native walk that is late. A pass waits for the tables instead.
 __noinline int request_tail(struct lane *lane, struct unwinder *unwinder)
 {
-    if (!lane || !unwinder || !settings.collects.scripts)
+    if (!lane || !unwinder)
         return false;
     struct script_walk *walk = &unwinder->script;
     if (walk->gap_word || unwinder->runtime_frames || unwinder->state.frames_in_doubt ||
@@ -240,7 +240,7 @@ __noinline int request_tail(struct lane *lane, struct unwinder *unwinder)
 // Leaves the walk as it was at the gap.
 __noinline int end_tail(struct lane *lane, struct unwinder *unwinder)
 {
-    if (!lane || !unwinder || !settings.collects.scripts)
+    if (!lane || !unwinder)
         return 0;
     struct script_walk *walk = &unwinder->script;
     __u64 end = unwinder->words;

@@ -186,7 +186,7 @@ static __always_inline void note_call(struct unwinder *unwinder, __u64 address)
 __noinline int add_code_pointer(struct unwinder *unwinder, __u64 target, __u64 value)
 {
     OPAQUE(target);
-    if (!unwinder || target >= COPY_MAX_MAPPINGS || !settings.collects.stacks)
+    if (!unwinder || target >= COPY_MAX_MAPPINGS)
         return 0;
     __u64 offset = value - unwinder->copy.mappings[target].start;
     if (offset >> COPY_OFFSET_BITS)
@@ -257,7 +257,7 @@ static __always_inline void fetch_spilled_register(struct unwinder *unwinder, en
 
 __noinline int begin_copy(struct lane *lane, struct unwinder *unwinder)
 {
-    if (!lane || !unwinder || !settings.collects.stacks)
+    if (!lane || !unwinder)
         return 0;
     struct stack_copy *copy = &unwinder->copy;
     __u64 sp = unwinder->state.registers[UNWIND_SP], end = sp + COPY_MAX_BYTES;
@@ -286,7 +286,7 @@ __noinline int begin_copy(struct lane *lane, struct unwinder *unwinder)
 // Fills in unwinder->copy, but for its row. Returns false if pages of another task must be fetched first.
 __noinline int make_copy(struct lane *lane, struct unwinder *unwinder)
 {
-    if (!lane || !unwinder || !settings.collects.stacks)
+    if (!lane || !unwinder)
         return false;
     begin_copy(lane, unwinder);
     if (unwinder->state.pc_is_exact)
@@ -321,7 +321,7 @@ static __always_inline bool ring_takes_copies(void)
 // Sends unwinder->copy with the lane's row, which must be complete unless this is a wish.
 __noinline int send_copy(struct lane *lane, struct unwinder *unwinder, __u64 purpose)
 {
-    if (!lane || !unwinder || !settings.collects.stacks || !ring_takes_copies())
+    if (!lane || !unwinder || !ring_takes_copies())
         return false;
     struct stack_copy *copy = &unwinder->copy;
     copy->purpose = purpose;

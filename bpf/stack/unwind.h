@@ -26,7 +26,7 @@ static __always_inline __u32 find_piece(struct unwinder *unwinder, __u64 offset)
 
 __noinline int search_piece(struct unwinder *unwinder, __u64 offset, struct unwind_rule *rule)
 {
-    if (unwinder && rule && settings.collects.stacks)
+    if (unwinder && rule)
         unwind_find_rule(unwinder, offset, rule);
     return 0;
 }
@@ -36,7 +36,7 @@ __noinline int search_piece(struct unwinder *unwinder, __u64 offset, struct unwi
 __noinline int load_rule(struct unwinder *unwinder, __u64 frame)
 {
     struct source_table *table = array_item(&sources, 0);
-    if (!unwinder || !table || !settings.collects.stacks)
+    if (!unwinder || !table)
         return false;
     const struct source_slot *source = &table->slots[frame_source(frame) % SOURCE_SLOTS];
     __u64 unwinding = *(volatile __u64 *)&source->unwinding;
@@ -74,7 +74,7 @@ __noinline int fit_rule_to_code(struct unwinder *unwinder)
 
 __noinline int fit_rule_to_pushes(struct unwinder *unwinder)
 {
-    if (unwinder && settings.collects.scripts && !RUNS_ON_ARM64)
+    if (unwinder && !RUNS_ON_ARM64)
         unwind_fit_to_jit(unwinder, &unwinder->state, &unwinder->scan, &unwinder->fitted_rule);
     return 0;
 }
@@ -116,7 +116,7 @@ static __always_inline void drop_frames_in_doubt(struct unwinder *unwinder)
 
 __noinline int recover_register(struct unwinder *unwinder, __u32 number)
 {
-    if (unwinder && settings.collects.stacks)
+    if (unwinder)
         unwind_recover(&unwinder->state, number);
     return 0;
 }
@@ -124,7 +124,7 @@ __noinline int recover_register(struct unwinder *unwinder, __u32 number)
 // False when there is no caller to go on with.
 __noinline int step_to_caller(struct unwinder *unwinder, const struct unwind_rule *rule)
 {
-    if (!unwinder || !rule || !settings.collects.stacks)
+    if (!unwinder || !rule)
         return false;
     struct unwind_state *state = &unwinder->state;
     enum unwind_result result = unwind_step(unwinder, state, rule);
@@ -139,7 +139,7 @@ __noinline int step_to_caller(struct unwinder *unwinder, const struct unwind_rul
 // Fits unwinder->fitted_rule to the goroutine's stack. False when there is no caller to go on with.
 __noinline int leave_system_stack(struct unwinder *unwinder)
 {
-    if (!unwinder || !settings.collects.stacks)
+    if (!unwinder)
         return false;
     enum unwind_result result = unwind_leave_system_stack(unwinder, &unwinder->state, &unwinder->fitted_rule);
     if (result == UNWIND_STEPPED)
@@ -312,7 +312,7 @@ static __always_inline int start_user_frames_of(struct lane *lane, struct unwind
 
 __noinline int start_user_frames(struct lane *lane, struct unwinder *unwinder)
 {
-    if (!lane || !unwinder || !settings.collects.stacks)
+    if (!lane || !unwinder)
         return START_NO_ROOM;
     return start_user_frames_of(lane, unwinder, bpf_get_current_task_btf());
 }
@@ -320,7 +320,7 @@ __noinline int start_user_frames(struct lane *lane, struct unwinder *unwinder)
 // Follows start_user_frames_of. If it returns true, the runtime's walker must be called, and then this again.
 __noinline int append_callers(struct lane *lane, struct unwinder *unwinder)
 {
-    if (!lane || !unwinder || !settings.collects.stacks)
+    if (!lane || !unwinder)
         return false;
     struct script_walk *walk = &unwinder->script;
     if (settings.collects.scripts && walk->request == WALKER_LISTS) {

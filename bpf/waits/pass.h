@@ -165,10 +165,10 @@ static __always_inline int attempt(struct lane *lane, struct task_struct *task, 
         draft.unwinder = settings.collects.scripts ? array_item(&unwinders, settings.waits.pass_lane) : NULL;
     } else {
         reason = begin_wait_row(&draft, settings.waits.pass_lane, task, wait);
-        if (reason == DROP_NONE && draft.unwinder && draft.unwinder->has_user_frames)
+        if (reason == DROP_NONE && unwinder_of(&draft) && draft.unwinder->has_user_frames)
             start = start_fetched_frames(lane, draft.unwinder, task);
     }
-    struct unwinder *unwinder = reason == DROP_NONE ? draft.unwinder : NULL;
+    struct unwinder *unwinder = reason == DROP_NONE ? unwinder_of(&draft) : NULL;
     if (start == START_NO_ROOM)
         reason = lane->no_source_reason;
     visit.awaits_walker = unwinder && start == START_HAS_CALLERS && append_callers(lane, unwinder);

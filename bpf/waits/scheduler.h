@@ -95,7 +95,7 @@ static __always_inline void end_wait(void *context, struct task_struct *task, co
     __u32 table_index = enter_lane(draft.lane, lane_index, read_mode(draft.lane));
     choose_task(draft.lane, task, memory);
     __u64 reason = begin_wait_row(&draft, lane_index, task, wait);
-    if (reason == DROP_NONE && draft.unwinder && draft.unwinder->has_user_frames) {
+    if (reason == DROP_NONE && unwinder_of(&draft) && draft.unwinder->has_user_frames) {
         if (memory == MEMORY_OF_NONE)
             append_parked_frames(draft.lane, draft.unwinder, task, wait);
         else if (!append_user_frames(context, HOOK_RESUMING, draft.lane, draft.unwinder))

@@ -94,6 +94,12 @@ static __noinline __u64 write_wait_kernel_frames(struct draft *draft, __u32 lane
     return DROP_NONE;
 }
 
+// Asking the settings lets a run without stacks leave out all the code that walks them.
+static __always_inline struct unwinder *unwinder_of(const struct draft *draft)
+{
+    return settings.collects.stacks ? draft->unwinder : NULL;
+}
+
 // Writes the keys, and the frames that need none of the thread's memory. Returns the reason if it is not
 // counted. With stacks, draft->unwinder->has_user_frames then says whether those are to follow.
 static __always_inline __u64 begin_wait_row(struct draft *draft, __u32 lane_index, struct task_struct *task,
@@ -203,7 +209,7 @@ static __always_inline void count_wait(const struct draft *draft, __u32 table_in
                                        const struct wait_parts *parts, __u64 reason)
 {
     struct lane *lane = draft->lane;
-    struct unwinder *unwinder = settings.collects.stacks && reason == DROP_NONE ? draft->unwinder : NULL;
+    struct unwinder *unwinder = reason == DROP_NONE ? unwinder_of(draft) : NULL;
     write_head(lane, settings.waits.event, unwinder ? unwinder->words : draft->words,
                unwinder ? unwinder->truncation : TRUNCATED_NOT);
     share_out_wait(lane, wait, parts);
