@@ -76,9 +76,10 @@ enum {
     MOST_WAIT_SHARES = 6
 };
 
-// The last task that was found to be a target. No other task ever has both its address and its start time.
+// The last task that was found to be a target. A thread that execs takes over its leader's start time, and
+// may come to have its address, so it takes all three to tell one task from every other.
 struct known_target {
-    __u64 task, started_ns;
+    __u64 task, started_ns, exec_count;
 };
 
 // At the default rate, every page that a sample touches has left the TLB since the last sample. The members

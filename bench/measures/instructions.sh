@@ -15,10 +15,14 @@ write_sql
 sed s/600000/20000/ "$scratch/work.sql" >"$kit/work.sql"
 cp bench/workloads/in-guest.sh "$kit"
 
-# instructions RUN: for one of its samples, with the cost of the statistics themselves.
+# instructions RUN: for one of its samples, with the cost of the statistics themselves. ktally counts only those
+# that found the workload running, and the time of the rest goes to them.
 instructions() {
-    sed -n "s/^$1 //p" "$scratch/log" >"$scratch/run"
-    calculate "int($(counted_time "$scratch/run" /dev/null) / 4)"
+    awk -v run="$1" '$1 == run { value[$2] = $3 } END {
+        counted = value["cpu_ms"] * 0.997
+        scale = run ~ /^ktally/ && counted < value["bpf_runs"] ? value["bpf_runs"] / counted : 1
+        print int(value["bpf_ns"] * scale / 4)
+    }' "$scratch/log"
 }
 
 for guest in "${guests[@]}"; do

@@ -1,6 +1,6 @@
 #!/bin/sh
 # The part of bench/measures/instructions.sh that runs in a guest. Each line that it prints starts with the name of
-# a run, and goes on with a line of meter's readings or of ktally's report.
+# a run, and goes on with a line of meter's readings.
 set -eu
 kit=$(realpath "$(dirname "$0")")
 export PATH="$kit/bin:$PATH" LD_LIBRARY_PATH="$kit/lib" BPF_STATISTICS=1
@@ -18,7 +18,8 @@ run() {
     esac
     # A guest takes a dozen samples in the instructions in which a real CPU takes one, so what is done once for a
     # new file would weigh a dozen times too much. The first run does that.
-    [ "$tool" = bpftrace ] || { "$@" >/dev/null 2>&1 && sleep 2; }
+    "$@" >/dev/null 2>&1
+    sleep 2
     PROFILER_PID=$PPID meter /tmp/readings each-cpu "$@" >/dev/null 2>&1
     sed "s/^/$name /" /tmp/readings
 }
@@ -35,8 +36,7 @@ empty clock meter /tmp/readings split 300
 sed 's/^/empty /' /tmp/readings
 for scene in loop sqlite3 scatter deep gofmt; do
     case $scene in deep | gofmt) stacks=-g ;; *) stacks= ;; esac
-    ktally -e cpu-clock $stacks -n 1 -o /tmp/report -- sh "$0" ktally "$scene"
-    sed "s/^/ktally-$scene /" /tmp/report
+    ktally -e cpu-clock $stacks -o /dev/null -- sh "$0" ktally "$scene"
 done
 bpftrace -e 'profile:hz:997 { @[pid, reg("ip")] = count(); } END { clear(@); }' -c "/bin/sh $0 bpftrace loop sqlite3 scatter"
 bpftrace -e 'profile:hz:997 { @[kstack, ustack] = count(); } END { clear(@); }' -c "/bin/sh $0 bpftrace deep gofmt"

@@ -19,7 +19,8 @@ static __always_inline void enter_address_space(struct lane *lane, struct task_s
 {
     struct mm_struct *mm = task->mm;
     lane->mm = (__u64)mm;
-    // The kernel reuses the address of an mm_struct, but never for one process between two execs.
+    // The kernel reuses the address of an mm_struct, but never for one process between two execs. The
+    // verifier allows no arithmetic on a pointer, so it is read back as a number.
     __u64 owner = hash_word(hash_word(task->group_leader->start_time, 0), *(volatile __u64 *)&lane->mm);
     lane->owner = hash_word(owner, task->self_exec_id << 32 | lane->epoch);
     if (bpf_core_field_exists(((struct mm_struct___seqcount *)mm)->mm_lock_seq.sequence)) {
@@ -40,7 +41,8 @@ static __always_inline struct cached_mapping *cache_slot(struct lane *lane, __u6
     return &lane->mappings[((address >> MAPPING_GRANULE_BITS) + lane->owner) % MAPPING_CACHE_SLOTS];
 }
 
-// The entry that choose_cached has chosen.
+// The entry that choose_cached has chosen. Reading its index anew makes the verifier forget which it was, and
+// so follow the code after the choice only once.
 static __always_inline struct cached_mapping *chosen_entry(struct lane *lane)
 {
     return &lane->recent_mappings[*(volatile __u32 *)&lane->recent_index % RECENT_MAPPINGS];

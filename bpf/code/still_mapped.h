@@ -23,7 +23,8 @@ static __always_inline __u64 fingerprint_of(const struct lane *lane, const struc
         return hash;
     struct inode *inode = BPF_CORE_READ(file, f_inode);
     hash = hash_word(hash_word(hash, (__u64)inode), BPF_CORE_READ(inode, i_ino));
-    return hash_word(hash_word(hash, INODE_TIME(inode, ctime)),
+    hash = hash_word(hash_word(hash, INODE_TIME(inode, ctime)), INODE_TIME(inode, mtime));
+    return hash_word(hash_word(hash, BPF_CORE_READ(inode, i_size)),
                      BPF_CORE_READ(inode, i_generation) ?: identify_medium(BPF_CORE_READ(inode, i_sb)));
 }
 
@@ -44,8 +45,9 @@ static __always_inline void note_route(const struct lane *lane, struct cached_ma
 static __always_inline void note_mapping_state(struct lane *lane, struct cached_mapping *cached, __u64 vma)
 {
     if (!kernel_counts_changes()) {
-        // A copy is told by its neighbours, which a fingerprint does not cover.
-        cached->fingerprint = cached->is_tentative || cached->is_copy ? 0 : take_fingerprint(lane);
+        // Copied and embedded code are told by their neighbours, which a fingerprint does not cover.
+        bool is_settled = !cached->is_tentative && !cached->is_copy && lane->identity.kind != SOURCE_EMBEDDED;
+        cached->fingerprint = is_settled ? take_fingerprint(lane) : 0;
         return;
     }
     cached->last_locked = ((const struct vm_area_struct *)lane->vma)->vm_lock_seq;
@@ -62,8 +64,8 @@ static __always_inline bool has_same_bounds(const struct lane *lane, const struc
 
 static __always_inline bool is_still_mapped(struct lane *lane, struct cached_mapping *cached, __u64 address)
 {
-    if (!cached->vma || cached->owner != lane->owner || address < cached->mapping.start ||
-        address >= cached->mapping.end)
+    if (!(kernel_counts_changes() ? cached->vma : cached->fingerprint) || cached->owner != lane->owner ||
+        address < cached->mapping.start || address >= cached->mapping.end)
         return false;
     if (kernel_counts_changes()) {
         const struct vm_area_struct *now = copy_vma(lane, (void *)cached->vma);

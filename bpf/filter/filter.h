@@ -186,8 +186,9 @@ static __always_inline enum drop_reason filter_by_details(const struct sample *s
 // of an exec a thread can pass for its leader, so only a sample in user mode is remembered.
 static __always_inline bool is_sample_of_target(const struct sample *sample, struct known_target *known)
 {
-    struct known_target task = {(__u64)sample->task, sample->task->start_time};
-    if (known->task == task.task && known->started_ns == task.started_ns)
+    struct known_target task = {(__u64)sample->task, sample->task->start_time, sample->task->self_exec_id};
+    if (known->task == task.task && known->started_ns == task.started_ns &&
+        known->exec_count == task.exec_count)
         return true;
     if (!is_target(sample->task))
         return false;

@@ -283,6 +283,10 @@ struct bpf_iter__task {
 
 #pragma clang attribute pop
 
+#if __BPF_CPU_VERSION__ > 3
+#error "loader/kernel/constant_folding.c knows only the instructions of -mcpu=v3"
+#endif
+
 // Makes the compiler forget what it knows of a value. Otherwise it may drop or rewrite a bounds check that
 // the verifier needs to see.
 #define OPAQUE(variable) asm volatile("" : "+r"(variable))

@@ -1,4 +1,7 @@
 // Tests the counts and the accounting against workloads whose true profile is known.
+#include <signal.h>
+
+#include "tests/support/elf_fixtures.h"
 #include "tests/support/live.h"
 #include "tests/workloads/instructions.h"
 
@@ -28,6 +31,23 @@ DEFINE_TEST(a_burst_of_distinct_addresses_loses_nothing)
         assert_count(report, FAULTS, FAULTS, "func", "scatter");
         assert_int_equal(json_array_size(rows_where(report, "func", "scatter")), FAULTS);
     }
+}
+
+// Each sample has a slice to itself, and a stopped ktally drains nothing, so the batches overflow the table.
+DEFINE_TEST(batched_rows_that_find_no_room_are_spilled)
+{
+    const int table_holds = (1 << 20) / 80;
+    struct process *target = start(names_fixture("alpha"), "2500", "wait");
+    await_output(target, "ready");
+    struct process *ktally =
+        start_sampling("--format", "json", "-e", "cpu-clock", "-F", "10000", "--slice", "10us", "--by",
+                       "time,pid,tid,comm,uid,cpu,cgroup,ip", "-n", "1", "-p", text("%d", target->pid));
+    check(kill(ktally->pid, SIGSTOP) == 0);
+    expect_status(finish(target), 0);
+    check(kill(ktally->pid, SIGCONT) == 0);
+    json_t *report = report_of(finish(ktally));
+    assert_in_report(report, event_number(report, "lost"), 0, 0);
+    assert_in_report(report, event_number(report, "counted"), table_holds, 30000);
 }
 
 DEFINE_TEST(a_longer_period_takes_every_nth_fault)
@@ -91,7 +111,8 @@ DEFINE_TEST(a_varying_period_weighs_the_samples)
 }
 
 RUN_TESTS(TEST(faults_are_counted_exactly_at_their_instruction),
-          TEST(a_burst_of_distinct_addresses_loses_nothing), TEST(a_longer_period_takes_every_nth_fault),
-          TEST(a_split_holds_beside_a_busy_process), TEST(brief_processes_get_their_samples),
-          TEST(brief_threads_get_their_samples), TEST(a_round_rate_does_not_lock_to_a_cycle),
-          TEST(a_varying_period_weighs_the_samples))
+          TEST(a_burst_of_distinct_addresses_loses_nothing),
+          TEST_IF(!in_guest(), batched_rows_that_find_no_room_are_spilled),
+          TEST(a_longer_period_takes_every_nth_fault), TEST(a_split_holds_beside_a_busy_process),
+          TEST(brief_processes_get_their_samples), TEST(brief_threads_get_their_samples),
+          TEST(a_round_rate_does_not_lock_to_a_cycle), TEST(a_varying_period_weighs_the_samples))

@@ -163,6 +163,17 @@ DEFINE_TEST(a_library_rewritten_and_reloaded_before_it_is_read)
     assert_count(report, 0, 0, "func", "omega");
 }
 
+// Only the file's change time tells the second library from the first.
+DEFINE_TEST(a_library_rewritten_and_reloaded_has_its_new_names)
+{
+    struct process *target = start(names_fixture("reloader"), temp_path("plugin.so"),
+                                   names_fixture("alpha.so"), names_fixture("omega.so"));
+    await_output(target, "ready");
+    json_t *report = profile_waiting(target);
+    assert_count(report, 100, 300, "func", "omega");
+    assert_count(report, 0, 300, "func", "alpha");
+}
+
 static void enter_private_mounts(void)
 {
     if (unshare(CLONE_NEWNS) != 0 || mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) != 0)
@@ -347,6 +358,7 @@ RUN_TESTS(TEST(every_kind_of_program_is_named_after_its_exit), TEST(exec_at_the_
           TEST(a_program_rewritten_with_its_old_time_restored),
           TEST(brief_runs_of_a_changing_file_never_swap_names),
           TEST(a_library_rewritten_and_reloaded_before_it_is_read),
+          TEST(a_library_rewritten_and_reloaded_has_its_new_names),
           TEST(another_file_at_that_path_outside_the_mount_namespace),
           TEST(overlayfs_before_and_after_a_copy_up), TEST(ktally_in_a_pid_namespace_and_the_target_deeper),
           TEST(a_main_thread_that_exits_first),

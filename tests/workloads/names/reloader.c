@@ -1,5 +1,5 @@
 // reloader PATH FIRST SECOND: waits, copies the library FIRST to PATH and runs it there. Then it writes
-// SECOND over it, loads that at the same address, says "reloaded", and waits without running it.
+// SECOND over it, loads that at the same address, says "reloaded", and waits again before it runs that.
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <sys/sendfile.h>
@@ -31,8 +31,9 @@ int main(int argc, char **argv)
     void *first = load_as(argv[2], argv[1]);
     ((void (*)(uint64_t))dlsym(first, "run_plugin"))(200);
     dlclose(first);
-    load_as(argv[3], argv[1]);
+    void *second = load_as(argv[3], argv[1]);
     puts("reloaded");
     await_go();
+    ((void (*)(uint64_t))dlsym(second, "run_plugin"))(200);
     return 0;
 }
