@@ -53,13 +53,18 @@ static uint32_t skip_nops(const struct code_window *window, uint32_t offset)
 }
 
 // Returns the end of the int3s or zeros that fill a gap at `start`, perhaps after nops; or else `start`.
-static uint32_t skip_filler(const struct code_window *window, uint32_t start)
+// `searched` keeps the end of the last such run, so that one which is no filler is not searched from each
+// byte.
+static uint32_t skip_filler(const struct code_window *window, uint32_t start, uint32_t *searched)
 {
+    if (start < *searched)
+        return start;
     uint32_t first = skip_nops(window, start), end = first;
     if (first >= window->size || (window->bytes[first] && window->bytes[first] != X86_INT3))
         return start;
     while (end < window->size && window->bytes[end] == window->bytes[first])
         end++;
+    *searched = end;
     return window->bytes[first] || is_aligned(window, end) ? end : start;
 }
 
@@ -86,11 +91,11 @@ static uint32_t decode_line(const struct code_window *window, uint32_t offset, u
 static void decode_lines(code_listing *lines, const struct code_window *window, struct marks *marks)
 {
     uint32_t settled_at = window->starts_anywhere && !window->is_arm64 ? SETTLING_BYTES : 0;
-    uint32_t stores_until = 0;
+    uint32_t stores_until = 0, searched = 0;
     bool may_be_filler = !window->is_arm64;
     for (uint32_t start = 0, end; start < window->size; start = end) {
         struct code_line *line = array_extend(lines, 1);
-        end = may_be_filler ? skip_filler(window, start) : start;
+        end = may_be_filler ? skip_filler(window, start, &searched) : start;
         if (end > start)
             line->instruction = (struct code_instruction){.size = 1, .flow = FLOW_TRAP};
         else
