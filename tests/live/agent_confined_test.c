@@ -82,7 +82,8 @@ static void enter_container(const void *unused __attribute__((unused)))
 {
     own_mounts();
     check(unshare(CLONE_NEWUTS | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWCGROUP) == 0);
-    check(sethostname("box", 3) == 0 && mount("tmpfs", build_path("tests"), "tmpfs", 0, NULL) == 0);
+    check(sethostname("box", 3) == 0);
+    check(mount("tmpfs", build_path("tests/workloads"), "tmpfs", 0, NULL) == 0);
 }
 
 DEFINE_TEST(from_a_container_it_names_the_hosts_programs_and_cgroups)
