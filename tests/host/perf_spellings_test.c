@@ -69,12 +69,13 @@ DEFINE_TEST(an_interrupted_run_is_left_out_of_the_mean)
     assert_int_equal(stat_count(parse_json(ktally->out), 0), 1);
 }
 
-// Returns the lines with every number as N, and without the metrics' multiples.
+// Returns the lines with every number as N. It drops the metrics' multiples, and the padding before a time,
+// which only an older perf has.
 static const char *shape_of(const char *program, const char *options)
 {
     const char *script =
         "\"$0\" stat -x, -e task-clock,faults,cs $1 sh -c \"$2\" \"$3\" 2>\"$3\" >/dev/null && "
-        "sed -E '4,$d; s/[0-9]+/N/g; s,[KMG]/sec,/sec,' \"$3\"";
+        "sed -E '4,$d; s/^ +//; s/[0-9]+/N/g; s,[KMG]/sec,/sec,' \"$3\"";
     // perf may print no interval for a command that ends within the first.
     const char *command = strstr(options, "-I") ? "until [ -s \"$0\" ]; do :; done" : "true";
     return run_ok("env", "LC_ALL=C", "sh", "-c", script, program, options, command, temp_path("fields"))->out;

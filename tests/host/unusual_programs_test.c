@@ -21,7 +21,8 @@ DEFINE_TEST(rubys_fibers_are_complete)
     const struct stacks *stacks = record_stacks(
         "-e", "cpu-clock", "--", "ruby", "--disable-gems", "-e",
         "f = Fiber.new { loop { Fiber.yield((1..200).map { _1 * 2 }) } }; 30000.times { f.resume }");
-    check(count_stacks(stacks, ";rb_vm_exec") > count_stacks(stacks, FROM_MAIN) + FEW);
+    // Ruby 3.3 does not export the first name.
+    check(count_stacks(stacks, ";(rb_vm_exec|block in <main>)") > count_stacks(stacks, FROM_MAIN) + FEW);
     assert_complete(stacks, 95);
 }
 
