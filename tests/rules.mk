@@ -105,3 +105,6 @@ test-races:
 
 races-run: $(BUILD)/ktally $(THREADED_TESTS)
 	@$(call run_and_count,races,$(THREADED_TESTS),$(AS_ROOT) $(WATCH_FOR_RACES))
+
+# Under a sanitizer, ktally keeps up with the bursts in this program only if it has the CPUs to itself.
+sanitized-run races-run: LONE_TESTS += $(BUILD)/tests/live/trace_test
