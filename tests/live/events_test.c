@@ -1,5 +1,4 @@
 // Tests that each kind of event counts exactly, and that its samples have the right fields.
-#include <gnu/libc-version.h>
 #include <signal.h>
 #include <unistd.h>
 
@@ -39,8 +38,8 @@ DEFINE_TEST(a_system_call_belongs_to_its_wrapper)
 {
     json_t *report = profile_json("-u", "-e", WRITES, "-e", "raw_syscalls:sys_enter", "--by", "func", "--",
                                   workload("occurrences"), "100");
-    // Since glibc 2.41 one function makes all the calls that can be cancelled, and the workload has one more.
-    bool is_shared = strverscmp(gnu_get_libc_version(), "2.41") >= 0;
+    // The workload makes one other call that can be cancelled.
+    bool is_shared = libc_shares_cancellable_calls();
     const char *wrapper = is_shared ? "*syscall_cancel*" : "*pwrite*";
     assert_in_report(report, count_of_event(report, 0, wrapper), 200, 200);
     assert_in_report(report, count_of_event(report, 1, wrapper), 200 + is_shared, 200 + is_shared);

@@ -51,6 +51,12 @@ static void assert_lives_add_up(struct timed_run run, const char *const *threads
     assert_in_report(report, event_number(report, "lost"), 0, 0);
 }
 
+// A pattern for the C library's frames, and the kernel's entry after them.
+static const char *through_libc(int most_frames)
+{
+    return text("(" FRAME "){1,%d};(entry_SYS|el0t_64_sync)", most_frames + libc_shares_cancellable_calls());
+}
+
 DEFINE_TEST(each_kind_of_wait_has_its_time_its_state_and_its_waker)
 {
     struct timed_run run = record_scenes("off-cpu", "sleeper", "locker", "reader", "writer", "forker");
@@ -68,8 +74,7 @@ DEFINE_TEST(each_kind_of_wait_has_its_time_its_state_and_its_waker)
     assert_time(report, measured(run, "forker.await_vfork"), 5, "comm", "forker", "state", "blocked");
     assert_count(report, 0, 0, "state", "running");
     assert_stacks(read_stacks(run.path), 1, ";read_pipe;.*pipe_read",
-                  "^reader(" FRAME "){2};play;reader;read_pipe"
-                  "(" FRAME "){1,4};(entry_SYS|el0t_64_sync)[^;]*" THEN_KERNEL);
+                  text("^reader(" FRAME "){2};play;reader;read_pipe%s[^;]*" THEN_KERNEL, through_libc(3)));
     assert_int_equal(count_stacks(read_stacks(run.path), "bpf_"), 0);
 }
 
@@ -171,9 +176,8 @@ DEFINE_TEST(a_process_that_sleeps_throughout_has_its_time_and_its_whole_stack)
     const struct stacks *stacks = record_stacks("-e", "off-cpu", "--by", "comm,syscall,waker", "-d", "0.5",
                                                 "-p", text("%d", start_idlers()->pid));
     assert_stacks(stacks, 2, "^idler;",
-                  "^idler(" FRAME "){2};play;idler(" FRAME
-                  "){1,4};(entry_SYS|el0t_64_sync)[^;]*" THEN_KERNEL);
-    assert_stacks(stacks, 1, "^waits;", FROM_MAIN "(" FRAME "){1,5};(entry_SYS|el0t_64_sync).*futex");
+                  text("^idler(" FRAME "){2};play;idler%s[^;]*" THEN_KERNEL, through_libc(3)));
+    assert_stacks(stacks, 1, "^waits;", text(FROM_MAIN "%s.*futex", through_libc(4)));
     assert_complete(stacks, 100);
     json_t *report = report_on(stacks->path, "--by", "comm,state,waker");
     assert_time(report, 2 * duration_of(report), 0.1, "comm", "idler", "state", "sleeping", "waker", "null");

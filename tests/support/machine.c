@@ -1,6 +1,7 @@
 // Finds out which machine a test runs on, and undoes the test's cgroups and settings when it ends.
 #include "tests/support/machine.h"
 
+#include <gnu/libc-version.h>
 #include <mntent.h>
 #include <sched.h>
 #include <sys/syscall.h>
@@ -17,6 +18,11 @@ const char *guest_name(void)
 bool in_guest(void)
 {
     return *guest_name() != '\0';
+}
+
+bool libc_shares_cancellable_calls(void)
+{
+    return strverscmp(gnu_get_libc_version(), "2.41") >= 0;
 }
 
 bool has_emulated_pmu(void)

@@ -7,6 +7,8 @@
 const char *guest_name(void);
 bool in_guest(void);
 bool has_emulated_pmu(void);
+// Since glibc 2.41 one function makes all the system calls that can be cancelled, which adds a frame to them.
+bool libc_shares_cancellable_calls(void);
 
 // These return how many CPUs this test may use, and the number of one of them.
 int usable_cpu_count(void);
