@@ -3,27 +3,33 @@
 #include "cli/default_file.h"
 
 #include <errno.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/error.h"
-#include "cli/standard_input.h"
 
+// ssh, test runners and `while read` loops leave a pipe on standard input too, which may stay silent for ever
+// or hold what is meant for another command. So the default file comes first.
 const char *default_input(void)
 {
-    if (standard_input_has_profile())
-        return "-";
-    if (access(DEFAULT_FILE, F_OK) != 0) {
-        fail_usage("no file was given, and this folder has no " DEFAULT_FILE "; %s",
-                   access("perf.data", F_OK) == 0
-                       ? "to read its perf.data, run `perf script | ktally report -`"
-                       : "name a profile or - for standard input, or make one with `ktally record`");
-        return NULL;
+    struct stat input;
+    bool is_redirected =
+        fstat(STDIN_FILENO, &input) == 0 && (S_ISFIFO(input.st_mode) || S_ISREG(input.st_mode));
+    if (access(DEFAULT_FILE, F_OK) == 0) {
+        int waiting_bytes = 0;
+        ioctl(STDIN_FILENO, FIONREAD, &waiting_bytes);
+        if (is_redirected && (waiting_bytes > 0 || isatty(STDERR_FILENO)))
+            warning("reading " DEFAULT_FILE "; to read standard input instead, give -");
+        return DEFAULT_FILE;
     }
-    // Someone at a terminal has made that pipe on purpose.
-    if (standard_input_is_pipe() && isatty(STDERR_FILENO))
-        warning("no profile has come from the pipe, so this reads " DEFAULT_FILE "; give - to read the pipe");
-    return DEFAULT_FILE;
+    if (is_redirected)
+        return "-";
+    fail_usage("no file was given, and this folder has no " DEFAULT_FILE "; %s",
+               access("perf.data", F_OK) == 0
+                   ? "to read its perf.data, run `perf script | ktally report -`"
+                   : "name a profile or - for standard input, or make one with `ktally record`");
+    return NULL;
 }
 
 static bool is_file_or_absent(const char *name)

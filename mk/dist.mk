@@ -44,14 +44,16 @@ OPENSSL_ROOT = $(call fetched,only libssl-dev)
 
 $(LINKED)/left_out.generated.c: packaging/leave-out
 	@mkdir -p $(@D)
-	$< $(SYSROOT)/usr/lib/$(ARCH)-linux-gnu capstone curl microhttpd > $@
+	root=$(SYSROOT) && $< $$root/usr/lib/$(ARCH)-linux-gnu capstone curl microhttpd > $@
 
 $(LINKED)/embedded.generated.c: packaging/one_file/embed
 	@mkdir -p $(@D)
-	$< $(SYSROOT)/usr/lib/locale/C.utf8/LC_CTYPE $$(find $(call fetched,only ncurses-base) -path '*/terminfo/?/*' | sort) > $@
+	root=$(SYSROOT) && terminals=$(call fetched,only ncurses-base) && \
+		$< $$root/usr/lib/locale/C.utf8/LC_CTYPE $$(find "$$terminals" -path '*/terminfo/?/*' | sort) > $@
 
 $(LINKED)/ktally-one-file: $(ONE_FILE_OBJECTS) $(BUILD)/libktally.a
-	$(CLANG) --target=$(ARCH)-linux-gnu -fuse-ld=lld --sysroot=$(SYSROOT) -L$(OPENSSL_ROOT)/usr/lib/$(ARCH)-linux-gnu \
+	root=$(SYSROOT) && openssl=$(OPENSSL_ROOT) && \
+		$(CLANG) --target=$(ARCH)-linux-gnu -fuse-ld=lld --sysroot=$$root -L$$openssl/usr/lib/$(ARCH)-linux-gnu \
 		-static-pie -Wl,--gc-sections,-z,nostart-stop-gc,--build-id=sha1,--pack-dyn-relocs=relr,-z,relro,-z,now \
 		$(ONE_FILE_WRAPS:%=-Wl,--wrap=%) -o $@ $^ $(ONE_FILE_LIBS)
 

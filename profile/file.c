@@ -1,16 +1,13 @@
 // Loads and saves profile files. Loading inflates a file, recognises its format, and hands it to a reader.
 #include "profile/file.h"
 
-#include <ctype.h>
 #include <fcntl.h>
 #include <sys/param.h>
 #include <zlib.h>
 
 #include "base/error.h"
 #include "profile/conceal.h"
-#include "profile/folded_lines.h"
 #include "profile/perf_text.h"
-#include "profile/pprof_stream.h"
 #include "profile/pprof_write.h"
 #include "profile/readers.h"
 
@@ -60,40 +57,6 @@ static bool check_start(const uint8_t *bytes, size_t size)
 static bool starts_like_perf_text(const uint8_t *bytes, size_t size)
 {
     return is_text(bytes, size) && is_perf_text((const char *)bytes, MIN(size, CHUNK_SIZE));
-}
-
-static bool starts_like_pprof(const uint8_t *bytes, size_t size)
-{
-    const int enough_records = 8;
-    ProtobufCBinaryData rest = {size, (uint8_t *)bytes};
-    struct pprof_record record;
-    for (int count = 0; count < enough_records; count++)
-        if (!pprof_next_record(&rest, &record))
-            return false;
-    return true;
-}
-
-static bool take_any_line(void *context __attribute__((unused)),
-                          const struct folded_line *line __attribute__((unused)))
-{
-    return true;
-}
-
-// A list of names with numbers would do for the reader, so here some frame must have a caller.
-static bool starts_like_folded_text(const char *text, size_t size)
-{
-    const char *separator = memchr(text, ';', size - 1), *last_end = memrchr(text, '\n', size);
-    return separator && !isspace((unsigned char)separator[1]) &&
-           folded_each_line(text, last_end ? (size_t)(last_end - text) : 0, take_any_line, NULL);
-}
-
-bool starts_like_profile(const void *bytes, size_t size)
-{
-    if (has_magic(bytes, size, "\x1f\x8b") || has_magic(bytes, size, "PERFILE2"))
-        return true;
-    if (!is_text(bytes, size))
-        return starts_like_pprof(bytes, size);
-    return size && (starts_like_perf_text(bytes, size) || starts_like_folded_text(bytes, size));
 }
 
 static bool read_by_format(struct profile *profile, const void *bytes, size_t size)

@@ -15,9 +15,5 @@ struct profile *profile_load(const char *path);
 struct profile *profile_read(int fd);
 struct profile *profile_parse(const void *bytes, size_t size);
 
-// Judges input that nobody has said is a profile, by some of its first bytes. This is stricter than the
-// readers are. perf's own format passes, so that reading it can say what to do instead.
-bool starts_like_profile(const void *bytes, size_t size);
-
 // Writes gzipped pprof. Write errors are left in the stream.
 void profile_save(const struct profile *profile, FILE *out);

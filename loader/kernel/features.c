@@ -2,6 +2,7 @@
 #include "loader/kernel/features.h"
 
 #include <bpf/bpf.h>
+#include <bpf/btf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
 
@@ -47,6 +48,15 @@ static bool has_atomic(int operation)
     return fd >= 0;
 }
 
+// BPF walks this tree to find a process's mappings. If the types cannot be read, loading has a better error.
+static bool has_maple_tree(int unused __attribute__((unused)))
+{
+    struct btf *types = btf__load_vmlinux_btf();
+    bool has_it = !types || btf__find_by_name_kind(types, "maple_tree", BTF_KIND_STRUCT) > 0;
+    btf__free(types);
+    return has_it;
+}
+
 #ifdef __x86_64__
 #define ATOMICS_CAME "5.12", "5ffa25502b5a"
 #else
@@ -72,7 +82,8 @@ const struct kernel_feature kernel_features[] = {
      BPF_FUNC_kallsyms_lookup_name},
     {"bpf_loop", "5.17", "e6f2dd0f8067", NULL, has_helper, BPF_FUNC_loop},
     {"bpf_copy_from_user_task", "5.18", "376040e47334", NULL, has_sleeping_helper,
-     BPF_FUNC_copy_from_user_task}};
+     BPF_FUNC_copy_from_user_task},
+    {"maple trees of mappings", "6.1", "d4af56c5c7c6", NULL, has_maple_tree, 0}};
 const size_t kernel_feature_count = COUNT_OF(kernel_features);
 
 bool kernel_has(const struct kernel_feature *feature)
@@ -99,7 +110,7 @@ static bool fail_for_missing(void)
         first = first ?: each;
     }
     SCOPED_MEMORY char *names = text_stream_close(&stream);
-    return !first || fail("this kernel's BPF lacks %s; %s", names, first->remedy ?: "boot a newer kernel");
+    return !first || fail("this kernel lacks %s; %s", names, first->remedy ?: "boot a newer kernel");
 }
 
 bool kernel_check_features(void)

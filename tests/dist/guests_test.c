@@ -31,12 +31,11 @@ DEFINE_TEST(an_old_kernel_is_refused_for_what_it_lacks)
                                          "echo \"$command $? $(cat error)\"; done; "
                                          "ktally info");
     for (const char *const *command = ARGS("record", "stat"); *command; command++)
-        assert_contains(said,
-                        text("%s 1 ktally: this kernel's BPF lacks bpf_get_current_task_btf (Linux 5.11), "
-                             "atomic exchange (Linux 5.12), ",
-                             *command));
-    assert_contains(said,
-                    "bpf_loop (Linux 5.17), bpf_copy_from_user_task (Linux 5.18); boot a newer kernel\n");
+        assert_contains(said, text("%s 1 ktally: this kernel lacks bpf_get_current_task_btf (Linux 5.11), "
+                                   "atomic exchange (Linux 5.12), ",
+                                   *command));
+    assert_contains(said, "bpf_loop (Linux 5.17), bpf_copy_from_user_task (Linux 5.18), "
+                          "maple trees of mappings (Linux 6.1); boot a newer kernel\n");
     assert_contains(said, "ring buffers                 yes");
     assert_contains(said, "bpf_loop                     no");
     assert_contains(said, "Linux 5.17, in commit e6f2dd0f8067");
