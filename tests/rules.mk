@@ -58,7 +58,7 @@ test:
 live-on-host:
 	@$(call run_tests,live,$(LIVE_TESTS) $(HOST_TESTS),$(AS_ROOT))
 
-test-unit: $(UNIT_TESTS) host-fixtures
+test-unit: $(UNIT_TESTS) $(BUILD)/ktally host-fixtures
 	@$(call run_and_count,unit,$(UNIT_TESTS))
 
 test-live: $(LIVE_TESTS) $(BUILD)/ktally host-fixtures
@@ -67,10 +67,10 @@ test-live: $(LIVE_TESTS) $(BUILD)/ktally host-fixtures
 test-host: $(HOST_TESTS) $(BUILD)/ktally host-fixtures
 	@$(call run_and_count,host,$(HOST_TESTS),$(AS_ROOT))
 
-# `make test-one T=live/targets [ONLY='cgroup*']` runs one program. All but the unit tests need ktally and root.
+# `make test-one T=live/targets [ONLY='cgroup*']` runs one program. All but the unit tests need root.
 ONE_TEST = $(BUILD)/tests/$(T:_test=)_test
 ONE_NEEDS_ROOT = $(filter-out unit/%,$(T))
-test-one: $(if $(T),$(ONE_TEST)) $(if $(ONE_NEEDS_ROOT),$(BUILD)/ktally) host-fixtures
+test-one: $(if $(T),$(ONE_TEST)) $(BUILD)/ktally host-fixtures
 	$(if $(T),,$(error name a test program, as in: make test-one T=unit/parse))
 	@$(call run_and_count,one,$(ONE_TEST),$(if $(ONE_NEEDS_ROOT),$(AS_ROOT)))
 

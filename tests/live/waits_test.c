@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <signal.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "tests/support/stacks.h"
@@ -9,16 +10,30 @@
 struct timed_run {
     const char *path; // of the recording
     const char *out;  // what the workload printed
+    // While a hypervisor has taken a CPU away, its thread is still running, but gains no CPU time.
+    double stolen_ns;
 };
+
+static double stolen_ns(void)
+{
+    const int steal_column = 8;
+    char *next = strchr(read_file("/proc/stat", NULL), ' ');
+    double ticks = 0;
+    for (int column = 1; column <= steal_column; column++)
+        ticks = strtod(next, &next);
+    return ticks * NS_PER_SECOND / (double)sysconf(_SC_CLK_TCK);
+}
 
 static struct timed_run record_scenes_args(const char *event, const char *const *options,
                                            const char *const *scenes)
 {
     const char *path = temp_path("waits.pb.gz");
     const char *const *command = ARGS(ktally_path(), "record", "-e", event, "-o", path);
+    double stolen_before = stolen_ns();
     struct process *ktally = start_args(
         join_args(join_args(command, options), join_args(ARGS("--", workload("waits")), scenes)), NULL, NULL);
-    return (struct timed_run){path, expect_status(finish(ktally), 0)->out};
+    const char *out = expect_status(finish(ktally), 0)->out;
+    return (struct timed_run){path, out, stolen_ns() - stolen_before};
 }
 
 #define record_scenes(event, ...)                                                                            \
@@ -98,8 +113,10 @@ DEFINE_TEST(two_spinners_on_one_cpu_are_half_runnable)
         double cpu = measured(run, text("%s.cpu", *thread));
         double elapsed = measured(run, text("%s.compute", *thread));
         check(elapsed > 1.8 * cpu);
-        assert_time(report, cpu, 5, "comm", *thread, "state", "running");
-        assert_time(report, elapsed - cpu, 5, "comm", *thread, "state", "runnable");
+        assert_measure(weight_where, report, 0.95 * cpu, 1.05 * cpu + run.stolen_ns, "comm", *thread, "state",
+                       "running");
+        assert_measure(weight_where, report, 0.95 * (elapsed - cpu) - run.stolen_ns, 1.05 * (elapsed - cpu),
+                       "comm", *thread, "state", "runnable");
         // Not its whole life: after its last look at the clock it may still wait behind the other.
         assert_time(report, elapsed, 2, "comm", *thread);
     }
@@ -134,7 +151,8 @@ DEFINE_TEST(work_under_another_name_is_not_made_up_for)
 {
     struct timed_run run = record_scenes_args("wall-clock", ARGS("--comm", "mimic"), ARGS("mimic"));
     json_t *report = report_on(run.path, "--by", "state");
-    assert_time(report, measured(run, "mimic.own"), 10, "state", "running");
+    double own = measured(run, "mimic.own");
+    assert_measure(weight_where, report, 0.9 * own, 1.1 * own + run.stolen_ns, "state", "running");
     assert_in_report(report, event_number(report, "lost"), 0, 0);
 }
 
@@ -159,7 +177,7 @@ DEFINE_TEST(threads_that_dodge_the_clock_have_all_their_time)
                                    path, "--", workload("waits"), "dodger", "lingerer");
     await_output(ktally, "dodger.cpu");
     await_output(ktally, "lingerer.work");
-    struct timed_run run = {path, stop(ktally, SIGINT)->out};
+    struct timed_run run = {.path = path, .out = stop(ktally, SIGINT)->out};
     json_t *report = report_on(path, "--by", "comm,state");
     // The allowance, and a period each for what is too little to pay, for short waits and for the last turn.
     double period = NS_PER_SECOND / 1163.0, slack = fmax(duration_of(report) / 128, 2 * period) + 3 * period;
