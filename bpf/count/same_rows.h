@@ -1,5 +1,5 @@
-// Hashes and compares rows. Two rows stand for equal samples if they agree from the head on. The head holds the
-// length, so rows of different lengths differ in that first word.
+// Hashes and compares rows. Two rows stand for equal samples if they agree from the head on. The head holds
+// the length, so rows of different lengths differ in that first word.
 #pragma once
 
 #include "bpf/kernel/types.h"

@@ -193,7 +193,7 @@ DEFINE_TEST(a_fitted_program_gives_the_same_results)
             assert_int_equal(result_of(fitted, input), result_of(whole, input));
         }
     }
-    assert_between(length_after, 1, length_before / 2);
+    assert_between(2 * length_after, 1, length_before);
     assert_between(functions_dropped, 1, 400);
 }
 

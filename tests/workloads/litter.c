@@ -5,10 +5,10 @@
 
 int main(void)
 {
-    for (int round = 0; round < 20; round++) {
+    for (int round = 0; round < 80; round++) {
         for (int i = 0; i < 100; i++)
             require(close(socket(AF_UNIX, SOCK_DGRAM, 0)) == 0, "socket");
-        usleep(40000);
+        usleep(20000);
     }
     return 0;
 }
