@@ -10,7 +10,7 @@
 #include "base/error.h"
 
 // ssh, test runners and `while read` loops leave a pipe on standard input too, which may stay silent for ever
-// or hold what is meant for another command. So the default file comes first.
+// or hold what is meant for another command. So it is read only if `-` asks for it.
 const char *default_input(void)
 {
     struct stat input;
@@ -23,8 +23,6 @@ const char *default_input(void)
             warning("reading " DEFAULT_FILE "; to read standard input instead, give -");
         return DEFAULT_FILE;
     }
-    if (is_redirected)
-        return "-";
     fail_usage("no file was given, and this folder has no " DEFAULT_FILE "; %s",
                access("perf.data", F_OK) == 0
                    ? "to read its perf.data, run `perf script | ktally report -`"

@@ -6,8 +6,8 @@
 #define DEFAULT_FILE "ktally.pb.gz"
 #define EARLIER_DEFAULT_FILE "ktally.old.pb.gz"
 
-// Returns the path to read: the default file, or else "-" if standard input is a pipe or a file. If there is
-// neither, this returns NULL with a usage error.
+// Returns the default file's name, with a warning if standard input seems to be meant instead. If the file is
+// not there, this returns NULL with a usage error.
 const char *default_input(void);
 
 // Fails if something other than a file has its name.

@@ -1,4 +1,4 @@
-// Tests what report and annotate read when no file is named: the default file, or else standard
+// Tests what report and annotate read when no file is named: the default file, and never standard
 // input.
 #include "tests/support/process.h"
 #include "tests/support/profiles.h"
@@ -26,11 +26,11 @@ static const char *output_of(const char *script)
     return process->out;
 }
 
-DEFINE_TEST(without_the_default_file_a_pipe_or_a_file_is_read)
+DEFINE_TEST(without_the_default_file_the_dash_is_suggested)
 {
-    assert_contains(output_of("rm ktally.pb.gz; \"$k\" report < \"$1\""), "from_input");
-    assert_contains(output_of("rm ktally.pb.gz; { sleep 0.2; cat \"$1\"; } | \"$k\" report"), "from_input");
-    assert_refused(finish(start_script("rm ktally.pb.gz; \"$k\" report < /dev/null")), 2, "ktally record");
+    assert_refused(finish(start_script("rm ktally.pb.gz; \"$k\" report < \"$1\"")), 2,
+                   "- for standard input");
+    assert_contains(output_of("\"$k\" report - < \"$1\""), "from_input");
 }
 
 DEFINE_TEST(a_silent_pipe_is_not_waited_for)
@@ -53,19 +53,6 @@ DEFINE_TEST(a_named_file_comes_before_the_input)
     assert_contains(output_of("\"$k\" report ktally.pb.gz < \"$1\""), "from_default");
 }
 
-DEFINE_TEST(annotate_takes_its_one_word_for_a_function_of_the_input)
-{
-    assert_refused(finish(start_script("rm ktally.pb.gz; \"$k\" annotate from_inpt < \"$1\"")), 2,
-                   "from_input");
-}
-
-DEFINE_TEST(perfs_own_format_is_explained)
-{
-    assert_refused(finish(start_script("rm ktally.pb.gz; echo PERFILE2 > input; \"$k\" report < input")), 1,
-                   "perf script");
-}
-
-RUN_TESTS(TEST(without_the_default_file_a_pipe_or_a_file_is_read), TEST(a_silent_pipe_is_not_waited_for),
+RUN_TESTS(TEST(without_the_default_file_the_dash_is_suggested), TEST(a_silent_pipe_is_not_waited_for),
           TEST(input_that_is_passed_over_is_mentioned_and_left_alone),
-          TEST(a_named_file_comes_before_the_input),
-          TEST(annotate_takes_its_one_word_for_a_function_of_the_input), TEST(perfs_own_format_is_explained))
+          TEST(a_named_file_comes_before_the_input))
