@@ -45,10 +45,11 @@ static const struct argp_option option_table[] = {
     {0},
 };
 
-// One word alone is a function of the default input, unless it is or looks like a path.
+// One word alone is a function of the default file, unless it is or looks like a path.
 static bool names_function(const char *word)
 {
-    return access(word, F_OK) != 0 && strcmp(word, "-") != 0 && !strchr(word, '/') && !format_for_path(word);
+    return default_file_exists() && access(word, F_OK) != 0 && strcmp(word, "-") != 0 && !strchr(word, '/') &&
+           !format_for_path(word);
 }
 
 static bool take_word(struct annotate_options *options, const char *word)
@@ -65,13 +66,9 @@ static bool choose_file(struct annotate_options *options)
 {
     if (options->path && (options->has_input || options->function || !names_function(options->path)))
         return true;
-    // Without a default input, the word is taken for a file after all.
-    const char *input = default_input();
-    if (input) {
-        options->function = options->path;
-        options->path = input;
-    }
-    return options->path;
+    options->function = options->path;
+    options->path = DEFAULT_FILE;
+    return default_file_check_exists();
 }
 
 static bool finish(struct annotate_options *options)

@@ -9,25 +9,33 @@
 
 #include "base/error.h"
 
+bool default_file_exists(void)
+{
+    return access(DEFAULT_FILE, F_OK) == 0;
+}
+
 // ssh, test runners and `while read` loops leave a pipe on standard input too, which may stay silent for ever
 // or hold what is meant for another command. So it is read only if `-` asks for it.
-const char *default_input(void)
+static void warn_of_unread_input(void)
 {
     struct stat input;
-    bool is_redirected =
-        fstat(STDIN_FILENO, &input) == 0 && (S_ISFIFO(input.st_mode) || S_ISREG(input.st_mode));
-    if (access(DEFAULT_FILE, F_OK) == 0) {
-        int waiting_bytes = 0;
-        ioctl(STDIN_FILENO, FIONREAD, &waiting_bytes);
-        if (is_redirected && (waiting_bytes > 0 || isatty(STDERR_FILENO)))
-            warning("reading " DEFAULT_FILE "; to read standard input instead, give -");
-        return DEFAULT_FILE;
-    }
-    fail_usage("no file was given, and this folder has no " DEFAULT_FILE "; %s",
-               access("perf.data", F_OK) == 0
-                   ? "to read its perf.data, run `perf script | ktally report -`"
-                   : "name a profile or - for standard input, or make one with `ktally record`");
-    return NULL;
+    if (fstat(STDIN_FILENO, &input) != 0 || !(S_ISFIFO(input.st_mode) || S_ISREG(input.st_mode)))
+        return;
+    int waiting_bytes = 0;
+    ioctl(STDIN_FILENO, FIONREAD, &waiting_bytes);
+    if (waiting_bytes > 0 || isatty(STDERR_FILENO))
+        warning("reading " DEFAULT_FILE "; to read standard input instead, give -");
+}
+
+bool default_file_check_exists(void)
+{
+    if (!default_file_exists())
+        return fail_usage("no file was given, and this folder has no " DEFAULT_FILE "; %s",
+                          access("perf.data", F_OK) == 0
+                              ? "to read its perf.data, run `perf script | ktally report -`"
+                              : "name a profile or - for standard input, or make one with `ktally record`");
+    warn_of_unread_input();
+    return true;
 }
 
 static bool is_file_or_absent(const char *name)

@@ -6,9 +6,9 @@
 #define DEFAULT_FILE "ktally.pb.gz"
 #define EARLIER_DEFAULT_FILE "ktally.old.pb.gz"
 
-// Returns the default file's name, with a warning if standard input seems to be meant instead. If the file is
-// not there, this returns NULL with a usage error.
-const char *default_input(void);
+bool default_file_exists(void);
+// A usage error if it is not there. If it is, this warns when standard input seems to be meant instead.
+bool default_file_check_exists(void);
 
 // Fails if something other than a file has its name.
 bool default_file_check_replaceable(void);

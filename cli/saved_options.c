@@ -19,10 +19,8 @@ static bool use_default_file(struct saved_options *options)
 {
     if (!options->has_default_file)
         return fail_usage("no file was given; name a profile that `ktally record -o FILE` saved");
-    const char *path = default_input();
-    if (path)
-        array_push(&options->paths, path);
-    return path;
+    array_push(&options->paths, DEFAULT_FILE);
+    return default_file_check_exists();
 }
 
 // NOLINTNEXTLINE(readability-non-const-parameter): argp fixes the type
