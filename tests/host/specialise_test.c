@@ -7,8 +7,7 @@
 #include "loader/kernel/constant_folding.h"
 #include "loader/kernel/dead_code.h"
 #include "tests/support/live.h"
-
-#define ONE_OF(...) ((int64_t[]){__VA_ARGS__}[(size_t)rand() % COUNT_OF(((int64_t[]){__VA_ARGS__}))])
+#include "tests/support/one_of.h"
 
 enum {
     CONSTANT_WORDS = 8,

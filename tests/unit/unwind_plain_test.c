@@ -1,5 +1,6 @@
 // Tests that the short form of a step does what the full one does, for random rules, registers and stacks.
 #include "maps/unwind_plain.h"
+#include "tests/support/one_of.h"
 #include "tests/support/test.h"
 
 enum {
@@ -23,8 +24,6 @@ static inline bool unwind_peek_stack(struct unwinder *unwinder, __u64 address, _
 {
     return unwind_read_stack(unwinder, address, value);
 }
-
-#define ONE_OF(...) ((int64_t[]){__VA_ARGS__}[(size_t)rand() % COUNT_OF(((int64_t[]){__VA_ARGS__}))])
 
 // Most choices are the usual one, so that most rules are plain or differ from a plain one in one respect.
 static int64_t mostly(int64_t usual, int64_t other)
