@@ -5,10 +5,12 @@
 #include "loader/kernel/bpf_object.h"
 #include "loader/kernel/build_id.h"
 #include "loader/kernel/layout.h"
+#include "loader/kernel/module_stub.h"
 #include "loader/kernel/skeleton.h"
 #include "loader/kernel/symbol.h"
 #include "profile/kernel_addresses.h"
 #include "symbols/names/demangle.h"
+#include "symbols/names/plt_names.h"
 
 // What may have made a name untrue since some moment.
 struct changes {
@@ -157,6 +159,38 @@ static const struct loaded_module *module_of(struct kernel_names *names, const s
     return module;
 }
 
+// Returns the start of the section that holds the address, or 0.
+static uint64_t section_at(const struct loaded_module *module, uint64_t address)
+{
+    uint64_t section = 0;
+    array_each (start, &module->sections)
+        if (*start <= address && *start > section)
+            section = *start;
+    return section;
+}
+
+// The kernel takes a module's function to reach up to the next symbol, even over other sections and stubs.
+static struct kernel_symbol look_up_strictly(struct kernel_names *names, uint64_t address)
+{
+    struct kernel_symbol symbol = look_up(names, address);
+    if (!is_in_module(&symbol))
+        return symbol;
+    uint32_t code[MODULE_STUB_WINDOW];
+    kernel_names_read_code(names, module_stub_window(address), code, sizeof code);
+    struct module_stub stub;
+    if (module_stub_find(code, address, &stub)) {
+        struct kernel_symbol target = look_up(names, stub.target);
+        symbol.start = stub.start;
+        symbol.name[0] = '\0';
+        if (target.start == stub.target)
+            snprintf(symbol.name, sizeof symbol.name, "%.*s" PLT_SUFFIX,
+                     (int)(sizeof symbol.name - sizeof PLT_SUFFIX), target.name);
+    } else if (section_at(module_of(names, &symbol), address) > symbol.start) {
+        symbol.name[0] = '\0';
+    }
+    return symbol;
+}
+
 // A piece of code's module, and the run-time address from which that module's addresses count.
 struct placement {
     struct module module;
@@ -183,10 +217,7 @@ static struct placement place_named(struct kernel_names *names, struct profile *
                                     const struct kernel_symbol *symbol)
 {
     const struct loaded_module *loaded = module_of(names, symbol);
-    uint64_t origin = 0;
-    array_each (start, &loaded->sections)
-        if (*start <= symbol->start && *start > origin)
-            origin = *start;
+    uint64_t origin = section_at(loaded, symbol->start);
     if (!origin || !is_within_kernel_module(symbol->start - origin))
         return (struct placement){
             kernel_module(profile, is_in_module(symbol) ? symbol->module : UNPLACED_KERNEL, ""),
@@ -199,7 +230,7 @@ static struct placement place_named(struct kernel_names *names, struct profile *
 uint32_t kernel_names_locate(struct kernel_names *names, struct profile *profile, uint64_t address,
                              bool *is_lasting)
 {
-    struct kernel_symbol symbol = look_up(names, address);
+    struct kernel_symbol symbol = look_up_strictly(names, address);
     bool in_module = is_in_module(&symbol), in_bpf = is_generated(symbol.name);
     *is_lasting = symbol.name[0] && !in_module && !in_bpf;
     bool is_named = symbol.name[0] && (*is_lasting || !may_have_changed(names, address, in_module));

@@ -70,19 +70,25 @@ static struct plt_stub decode_x86(const struct plt_context *context, struct byte
     return stub;
 }
 
+bool arm64_page_in_x16(uint64_t instruction, uint64_t address, uint64_t *page)
+{
+    uint64_t pages = sign_extend((instruction >> 5 & 0x7ffff) << 2 | (instruction >> 29 & 3), 21);
+    *page = ((address >> 12) + pages) << 12;
+    return (instruction & 0x9f00001f) == 0x90000010;
+}
+
 // [bti c]; adrp x16, page; ldr x17, [x16, offset]; add x16, x16, offset; [autia1716]; br x17
 static struct plt_stub decode_arm64(struct byte_reader code, uint64_t start)
 {
     const uint8_t *first = code.next;
     const struct plt_stub none = {.start = start, .size = 4};
     skip_code(&code, "\x5f\x24\x03\xd5");
-    uint64_t page = (start + (uint64_t)(code.next - first)) & ~UINT64_C(0xfff);
+    uint64_t page, adrp_address = start + (uint64_t)(code.next - first);
     uint64_t adrp = read_unsigned(&code, 4), ldr = read_unsigned(&code, 4), add = read_unsigned(&code, 4);
     skip_code(&code, "\x9f\x21\x03\xd5");
-    if ((adrp & 0x9f00001f) != 0x90000010 || (ldr & 0xffc003ff) != 0xf9400211 ||
+    if (!arm64_page_in_x16(adrp, adrp_address, &page) || (ldr & 0xffc003ff) != 0xf9400211 ||
         (add & 0xffc003ff) != 0x91000210 || !skip_code(&code, "\x20\x02\x1f\xd6"))
         return none;
-    page += sign_extend((adrp >> 5 & 0x7ffff) << 2 | (adrp >> 29 & 3), 21) << 12;
     return (struct plt_stub){start, (uint64_t)(code.next - first), page + (ldr >> 10 & 0xfff) * 8};
 }
 

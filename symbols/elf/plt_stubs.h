@@ -15,3 +15,6 @@ bool is_plt_section(const struct elf_section *section);
 
 // Understands x86-64, i386 and arm64, and finds nothing in other files.
 void plt_stubs_find(const struct elf_file *file, plt_stub_list *stubs);
+
+// Whether the instruction at this address is `adrp x16, page`, with which arm64's stubs begin.
+bool arm64_page_in_x16(uint64_t instruction, uint64_t address, uint64_t *page);

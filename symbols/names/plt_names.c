@@ -5,8 +5,6 @@
 #include "base/read_trouble.h"
 #include "symbols/elf/plt_stubs.h"
 
-#define PLT_SUFFIX "@plt"
-
 enum {
     // Only this many relocations at the end of a section are searched, plus one for each stub. Linkers put
     // the relative relocations, which can be millions, before those that name a symbol.

@@ -3,6 +3,8 @@
 
 #include "symbols/names/symbol_list.h"
 
+#define PLT_SUFFIX "@plt"
+
 // Adds "name@plt" for each stub from `start` up to `end` whose target is known, and leaves the list unsorted.
 // `resolvers` is a sorted list that has the file's indirect functions.
 void plt_names_add(struct symbol_list *list, const struct elf_file *file, uint64_t start, uint64_t end,

@@ -39,6 +39,11 @@ static void assert_symbol_at(uint64_t address, const char *name)
     fail_test("%s is not at %s", name, wanted);
 }
 
+static uint64_t section_start(const char *module, const char *section)
+{
+    return strtoull(run_ok("cat", text("/sys/module/%s/sections/%s", module, section))->out, NULL, 16);
+}
+
 static void check_location(const struct profile *profile, const struct location *location)
 {
     const struct module *module = profile_module(profile, location->module);
@@ -55,10 +60,10 @@ static void check_location(const struct profile *profile, const struct location 
     assert_between(location->address - function->start, 0, 1 << 20);
     if (strcmp(path, "kernel") == 0)
         assert_symbol_at(module->base + function->start - linked_text() + loaded_at("_stext"), name);
+    else if (strstr(name, "@plt"))
+        assert_between(location->address - function->start, 0, 11);
     else if (strcmp(path, "wp512") == 0)
-        assert_symbol_at(module->base + function->start +
-                             strtoull(run_ok("cat", "/sys/module/wp512/sections/.text")->out, NULL, 16),
-                         name);
+        assert_symbol_at(module->base + function->start + section_start("wp512", ".text"), name);
     else
         assert_between(module->base + function->start, 0, 1 << 20);
 }
@@ -111,6 +116,21 @@ DEFINE_TEST(code_is_saved_at_the_addresses_of_its_file)
     check_saved(path);
 }
 
+DEFINE_TEST(a_modules_stubs_are_named_after_their_targets)
+{
+    json_t *report =
+        report_of(run_ktally("-e", "cpu-clock", "-F", "20000", "-k", "--by", "func", "-n", "0", "--format",
+                             "json", "--", workload("kernel_tour"), "10000", "short"));
+    // These are the last functions of the modules, which never run.
+    assert_count(report, 0, 0, "func", "*_exit", "module", "a*");
+    assert_count(report, 0, 0, "func", "*_fini");
+    assert_count(report, 0, 0, "func", "cleanup_module");
+    // Chance decides whether the module was loaded so far from the kernel that it needs its stubs.
+    uint64_t distance = section_start("algif_hash", ".text") - loaded_at("lock_sock_nested") + (127 << 20);
+    if (distance > 256 << 20)
+        assert_count(report, 1, 100, "func", "*@plt", "module", "algif_hash");
+}
+
 DEFINE_TEST(a_breakpoint_gives_its_address_only_to_a_trace)
 {
     const char *address = text("0x%" PRIx64, loaded_at("__x64_sys_getppid"));
@@ -129,4 +149,5 @@ DEFINE_TEST(a_breakpoint_gives_its_address_only_to_a_trace)
 }
 
 RUN_TESTS(TEST(code_is_saved_at_the_addresses_of_its_file),
+          TEST_IF(strncmp(guest_name(), "arm64", 5) == 0, a_modules_stubs_are_named_after_their_targets),
           TEST_IF(strncmp(guest_name(), "x86", 3) == 0, a_breakpoint_gives_its_address_only_to_a_trace))

@@ -1,6 +1,7 @@
-// Tests the parsing of the text with which the kernel names one of its addresses.
+// Tests the parsing of the text with which the kernel names one of its addresses, and of a module's stubs.
 #include "loader/kernel/symbol.h"
 
+#include "loader/kernel/module_stub.h"
 #include "tests/support/test.h"
 
 static void assert_parsed(const char *answer, const char *name, const char *module, uint64_t start)
@@ -24,4 +25,18 @@ DEFINE_TEST(anything_else_names_nothing)
         assert_parsed(answers[i], "", "kernel", 0);
 }
 
-RUN_TESTS(TEST(an_answer_gives_name_module_and_start), TEST(anything_else_names_nothing))
+DEFINE_TEST(each_instruction_of_a_stub_gives_its_start_and_target)
+{
+    const uint32_t nop = 0xd503201f, adrp_back_a_page = 0xf0fffff0, add_0x234 = 0x9108d210, br = 0xd61f0200;
+    const uint32_t code[] = {nop, nop, nop, adrp_back_a_page, add_0x234, br, nop, nop, nop};
+    const uint64_t start = 0xffffc00000005ffc;
+    for (uint64_t address = start - 4; address < start + 16; address++) {
+        struct module_stub stub;
+        size_t first = 3 + (size_t)((int64_t)(module_stub_window(address) - start) / 4);
+        assert_int_equal(module_stub_find(code + first, address, &stub), address - start < 12);
+        check(address - start >= 12 || (stub.start == start && stub.target == 0xffffc00000004234));
+    }
+}
+
+RUN_TESTS(TEST(an_answer_gives_name_module_and_start), TEST(anything_else_names_nothing),
+          TEST(each_instruction_of_a_stub_gives_its_start_and_target))
