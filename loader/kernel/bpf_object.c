@@ -152,10 +152,12 @@ bool program_attach(const struct bpf_program *program, link_list *links)
     return true;
 }
 
+// The last goes first. If the first of a tracepoint's two programs leaves before the second,
+// tracepoint_remove_func waits for two grace periods.
 void links_detach(link_list *links)
 {
-    array_each (link, links)
-        bpf_link__destroy(*link);
+    while (links->count)
+        bpf_link__destroy(links->items[--links->count]);
     array_free(links);
 }
 
