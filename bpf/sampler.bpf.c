@@ -10,6 +10,7 @@
 #include "bpf/fields/calls.h"
 #include "bpf/filter/filter.h"
 #include "bpf/row/build.h"
+#include "bpf/row/plain_sample.h"
 #include "bpf/stack/send_stack.h"
 #include "bpf/waits/pass.h"
 
@@ -35,7 +36,7 @@ static __always_inline bool drop_sample(const struct progress *progress, __u64 e
     if (settings.waits.counts_cpu_time &&
         (reason == DROP_COMM || reason == DROP_UID || reason == DROP_CGROUP))
         stop_counting_cpu_time();
-    count_outcome(lane_counters(lane, progress->table_index % 2, event), reason);
+    count_outcome(lane_counters(lane, progress->table_index % 2, event), reason, 1);
     release_lane(lane);
     return false;
 }
@@ -101,7 +102,7 @@ static __always_inline void end_sample(const struct progress *progress, __u64 ev
     else if (outcome == DROP_NONE)
         outcome = commit_row(lane, progress->table_index, &lane->row, event, progress->draft.words);
     if (outcome != DROP_NONE)
-        count_outcome(lane_counters(lane, progress->table_index % 2, event), outcome);
+        count_outcome(lane_counters(lane, progress->table_index % 2, event), outcome, 1);
     release_lane(lane);
 }
 
@@ -217,6 +218,8 @@ static __noinline void call_end_sample(const struct progress *progress, __u64 ev
 // The first event is usually the only one, so its program has copies of its own and is spared the calls.
 static __always_inline int on_overflow(struct overflow_context *context, const __u64 event)
 {
+    if (!event && count_plain_sample(context))
+        return 0;
     struct progress progress = {0};
     if (!(event ? call_begin_overflow(context, event, &progress) : begin_overflow(context, 0, &progress)))
         return 0;

@@ -15,7 +15,8 @@ struct event_counters {
 };
 
 enum {
-    BATCH_WORDS = 128
+    BATCH_WORDS = 128,
+    BATCH_HINT_BITS = 5
 };
 
 // A table's header is kept in the lane, so that most samples touch only one page.
@@ -23,10 +24,11 @@ struct table_header {
     __u32 used_words;
     __u16 asked_for_drain;
     __u16 batched_rows;
-    struct event_counters first_counters; // of the first event, which is usually the only one
+    __u8 batch_hints[1 << BATCH_HINT_BITS]; // by hash, the row of the batch that may equal a new one
+    struct event_counters first_counters;   // of the first event, which is usually the only one
     // Rows that are not in the log yet, settings.longest_row words apart; see bpf/count/batch.h.
     __u64 batch[BATCH_WORDS];
-};
+} __attribute__((aligned(64)));
 
 // A slot of the index is 0 if it is free. Otherwise its low SLOT_PLACE_BITS hold the row's place in the log
 // plus one, and the rest hold part of the row's hash.

@@ -10,6 +10,7 @@ enum {
     GO_G_THREAD = 48,
     GO_G_SAVED_SP = 56,
     GO_M_SYSTEM_G = 0,
+    GO_SMALLEST_STACK = 2048,
     GO_MOST_PUSHED_BYTES = 16 // on the system stack, by the function that switches to it
 };
 

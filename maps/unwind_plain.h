@@ -6,21 +6,58 @@
 
 #include "maps/unwind_step.h"
 
+// Where a plain frame has its caller's value of a register: this, or so many words below the frame's end.
 enum {
-    UNWIND_IN_FRAME = UNWIND_CFA | UNWIND_LOAD
+    PLAIN_UNCHANGED = 0,
+    PLAIN_LOST = 0xff,
+    NOT_PLAIN = 0x100
 };
 
-UNWIND_INLINE bool unwind_is_plain_source(__u32 number, __u32 source, __s32 offset)
+enum plain_base {
+    PLAIN_FROM_SP,
+    PLAIN_FROM_FP,
+    PLAIN_ROOT // The frame has no caller.
+};
+
+struct plain_rule {
+    __u16 cfa_offset;
+    __u16 kept;
+    __u8 base; // an enum plain_base
+    __u8 pc_place, fp_place, extra_place;
+};
+
+UNWIND_INLINE __u32 unwind_plain_place(__u32 number, __u32 source, __s32 offset)
 {
-    return source == UNWIND_IN_FRAME || source == UNWIND_LOST || (source == number && offset == 0);
+    __u32 below = -(__u32)offset;
+    if (source == (UNWIND_CFA | UNWIND_LOAD))
+        return below % sizeof(__u64) || below / sizeof(__u64) - 1 >= PLAIN_LOST - 1 ? NOT_PLAIN
+                                                                                    : below / sizeof(__u64);
+    return source == UNWIND_LOST ? PLAIN_LOST : source == number && !offset ? PLAIN_UNCHANGED : NOT_PLAIN;
 }
 
-UNWIND_INLINE bool unwind_rule_is_plain(const struct unwind_rule *rule)
+// Returns false, and changes nothing, if the rule has no plain form.
+UNWIND_INLINE bool unwind_make_plain(const struct unwind_rule *rule, struct plain_rule *plain)
 {
-    return rule->kind == UNWIND_KIND_STEP && !(rule->flags | rule->cfa_index | rule->cfa_addend) &&
-           (rule->cfa_base == UNWIND_SP || rule->cfa_base == UNWIND_FP) && rule->pc_base == UNWIND_IN_FRAME &&
-           unwind_is_plain_source(UNWIND_FP, rule->fp_base, rule->fp_offset) &&
-           unwind_is_plain_source(UNWIND_EXTRA, rule->extra_base, rule->extra_offset);
+    if (rule->kind == UNWIND_KIND_ROOT && !rule->flags) {
+        *plain = (struct plain_rule){.kept = rule->kept, .base = PLAIN_ROOT};
+        return true;
+    }
+    if (rule->kind != UNWIND_KIND_STEP || rule->flags | rule->cfa_index | rule->cfa_addend ||
+        (rule->cfa_base != UNWIND_SP && rule->cfa_base != UNWIND_FP) || (__u32)rule->cfa_offset >> 16 ||
+        rule->pc_base != (UNWIND_CFA | UNWIND_LOAD))
+        return false;
+    __u32 pc = unwind_plain_place(UNWIND_REGISTERS, rule->pc_base, rule->pc_offset),
+          fp = unwind_plain_place(UNWIND_FP, rule->fp_base, rule->fp_offset),
+          extra = unwind_plain_place(UNWIND_EXTRA, rule->extra_base, rule->extra_offset);
+    if ((pc | fp | extra) & NOT_PLAIN)
+        return false;
+    *plain = (struct plain_rule){rule->cfa_offset,
+                                 rule->kept,
+                                 rule->cfa_base == UNWIND_FP ? PLAIN_FROM_FP : PLAIN_FROM_SP,
+                                 pc,
+                                 fp,
+                                 extra};
+    return true;
 }
 
 // A plain step keeps this true.
@@ -29,51 +66,43 @@ UNWIND_INLINE bool unwind_state_is_plain(const struct unwind_state *state)
     return state->architecture != UNWIND_I386 && (state->known & ~state->spilled) >> UNWIND_SP;
 }
 
-// The includer defines this. It is like unwind_read_stack, but may fail for any word that is not at hand.
-static inline bool unwind_peek_stack(struct unwinder *unwinder, __u64 address, __u64 *value);
-
-// Finds the frame's end and its return address, and changes nothing. False if unwind_step must decide.
-UNWIND_INLINE bool unwind_find_plain_caller(struct unwinder *unwinder, const struct unwind_state *state,
-                                            const struct unwind_rule *rule, __u64 *cfa, __u64 *pc)
+UNWIND_INLINE void unwind_follow_plainly(struct unwind_state *state, const __u32 number, __u64 place,
+                                         __u64 cfa)
 {
-    __u64 sp = state->registers[UNWIND_SP], base = sp;
-    if (rule->cfa_base == UNWIND_FP) {
-        base = state->registers[UNWIND_FP];
-        if (!(state->known >> UNWIND_FP & 1) ||
-            ((state->spilled >> UNWIND_FP & 1) && !unwind_peek_stack(unwinder, base, &base)))
-            return false;
-    }
-    *cfa = base + (__u64)(__s64)rule->cfa_offset;
-    if (*cfa <= sp || *cfa % sizeof(__u64) ||
-        !unwind_peek_stack(unwinder, *cfa + (__u64)(__s64)rule->pc_offset, pc))
-        return false;
-    *pc &= state->pc_mask;
-    return *pc != 0;
-}
-
-UNWIND_INLINE void unwind_follow_plainly(struct unwind_state *state, const __u32 number, __u32 source,
-                                         __s32 offset, __u64 cfa)
-{
-    if (source == UNWIND_IN_FRAME) {
-        state->registers[number] = cfa + (__u64)(__s64)offset;
+    if (place == PLAIN_LOST) {
+        state->known &= ~(1U << number);
+    } else if (place != PLAIN_UNCHANGED) {
+        state->registers[number] = cfa - place * sizeof(__u64);
         state->known |= 1U << number;
         state->spilled |= 1U << number;
-    } else if (source == UNWIND_LOST) {
-        state->known &= ~(1U << number);
     }
 }
 
-// Moves to the caller that was found. After the last such step, call unwind_end_plain_steps.
-UNWIND_INLINE void unwind_take_plain_step(struct unwind_state *state, const struct unwind_rule *rule,
-                                          __u64 cfa, __u64 pc)
+// Moves to the caller. Returns false, and changes nothing, at the root or if unwind_step must decide. After
+// the last step, call unwind_end_plain_steps.
+UNWIND_INLINE bool unwind_take_plain_step(struct unwinder *unwinder, struct unwind_state *state,
+                                          const struct plain_rule *rule)
 {
+    __u64 cfa = state->registers[UNWIND_SP], pc;
+    if (rule->base != PLAIN_FROM_SP) {
+        cfa = state->registers[UNWIND_FP];
+        if (rule->base == PLAIN_ROOT || !(state->known >> UNWIND_FP & 1) ||
+            ((state->spilled >> UNWIND_FP & 1) && !unwind_read_stack(unwinder, cfa, &cfa)))
+            return false;
+    }
+    cfa += rule->cfa_offset;
+    __u64 pc_place = cfa - rule->pc_place * sizeof(__u64);
+    if (cfa <= state->registers[UNWIND_SP] || cfa % sizeof(__u64) ||
+        !unwind_read_stack(unwinder, pc_place, &pc) || !(pc &= state->pc_mask))
+        return false;
     __u32 step = state->steps++ % UNWIND_TRAIL_LENGTH;
     state->trail_kept[step] = rule->kept;
-    state->trail_pc_places[step] = cfa + (__u64)(__s64)rule->pc_offset;
+    state->trail_pc_places[step] = pc_place;
     state->registers[UNWIND_SP] = cfa;
     state->pc = pc;
-    unwind_follow_plainly(state, UNWIND_FP, rule->fp_base, rule->fp_offset, cfa);
-    unwind_follow_plainly(state, UNWIND_EXTRA, rule->extra_base, rule->extra_offset, cfa);
+    unwind_follow_plainly(state, UNWIND_FP, rule->fp_place, cfa);
+    unwind_follow_plainly(state, UNWIND_EXTRA, rule->extra_place, cfa);
+    return true;
 }
 
 UNWIND_INLINE void unwind_end_plain_steps(struct unwind_state *state)

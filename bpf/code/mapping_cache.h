@@ -53,7 +53,7 @@ static __always_inline struct cached_mapping *chosen_entry(struct lane *lane)
 // large file, while a recent entry serves all of it.
 static __always_inline void choose_cached(struct lane *lane, __u64 address)
 {
-#pragma unroll
+#pragma nounroll
     for (__u32 i = 0; i < RECENT_MAPPINGS; i++) {
         const struct cached_mapping *recent = &lane->recent_mappings[i];
         if (address >= recent->mapping.start && address < recent->mapping.end &&

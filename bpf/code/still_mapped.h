@@ -68,7 +68,7 @@ static __always_inline bool is_still_mapped(struct lane *lane, struct cached_map
         address < cached->mapping.start || address >= cached->mapping.end)
         return false;
     if (kernel_counts_changes()) {
-        const struct vm_area_struct *now = copy_vma(lane, (void *)cached->vma);
+        const struct vm_area_struct *now = view_vma(lane, (void *)cached->vma);
         return (__u32)now->vm_lock_seq == cached->last_locked && has_same_bounds(lane, cached, now);
     }
     if (!has_same_bounds(lane, cached, copy_vma(lane, (void *)follow_route(lane, cached->route)))) {

@@ -24,14 +24,19 @@ static __always_inline struct row *logged_row(void *table, __u64 place)
     return table + table_log_offset(settings.index_slots) + place * sizeof(__u64);
 }
 
+static __always_inline __u32 *first_slot(void *table, __u32 hash)
+{
+    return (__u32 *)table + (hash & (settings.index_slots - 1));
+}
+
 // The slot that has this hash's tag, or a free one, or one to take over. Taking one over is safe:
 // its row stays in the log, and user space adds up rows with the same key.
 static __always_inline __u32 *index_slot(void *table, __u32 hash)
 {
-    __u32 *index = table, *slot = NULL;
+    __u32 *slot = NULL;
 #pragma unroll
     for (int probe = 0; probe < INDEX_PROBES; probe++) {
-        slot = index + ((hash + probe) & (settings.index_slots - 1));
+        slot = first_slot(table, hash + probe);
         if (!*slot || (*slot ^ hash) >> SLOT_PLACE_BITS == 0)
             break;
     }
@@ -44,7 +49,7 @@ static __always_inline bool add_values(struct row *sum, const struct row *row)
     __u64 weight = sum->words[VALUE_WEIGHT] + row->words[VALUE_WEIGHT];
     if (settings.fields.summed && (__s64)weight < 0)
         return false;
-    sum->words[VALUE_COUNT]++;
+    sum->words[VALUE_COUNT] += row->words[VALUE_COUNT];
     sum->words[VALUE_WEIGHT] = weight;
     __u32 count = settings.layout.value_count;
 #pragma unroll
@@ -105,7 +110,8 @@ static __always_inline enum drop_reason commit_row(struct lane *lane, __u32 tabl
         return DROP_NONE;
     head_of(row)->side = table_index % 2;
     enum drop_reason reason = write_to_ring(&spill, row, words * sizeof(__u64), spill_wakeup());
-    lane_counters(lane, table_index % 2, event)->sent += reason == DROP_NONE;
+    if (reason == DROP_NONE)
+        lane_counters(lane, table_index % 2, event)->sent += row->words[VALUE_COUNT];
     return reason;
 }
 
@@ -126,11 +132,11 @@ enum {
     SENT_WITH_STACK = DROP_NONE + 1
 };
 
-static __always_inline void count_outcome(struct event_counters *counters, __u64 outcome)
+static __always_inline void count_outcome(struct event_counters *counters, __u64 outcome, __u64 samples)
 {
     OPAQUE(outcome);
     if (outcome < DROP_REASON_COUNT)
-        counters->dropped[outcome]++;
+        counters->dropped[outcome] += samples;
     else if (outcome == SENT_WITH_STACK)
-        counters->sent++;
+        counters->sent += samples;
 }

@@ -124,12 +124,16 @@ static __always_inline bool is_idle(const struct sample *sample)
     return sample->in_kernel && sample->task->pid == 0 && is_on_task_stack(sample);
 }
 
+static __always_inline bool runs_virtual_cpu(struct task_struct *task)
+{
+    return task->flags & PF_VCPU;
+}
+
 // Says whether the CPU was running a KVM guest. The registers cannot tell, because the guest exits before the
 // interrupt is taken. The task's flag can, and the kernel's own accounting of guest time uses it too.
 static __always_inline bool is_in_guest(const struct sample *sample)
 {
-    const __u32 runs_virtual_cpu = 1; // PF_VCPU
-    return sample->in_kernel && sample->task->flags & runs_virtual_cpu && is_on_task_stack(sample);
+    return sample->in_kernel && runs_virtual_cpu(sample->task) && is_on_task_stack(sample);
 }
 
 static __always_inline __u64 where_number(const struct sample *sample, enum where_field field)
@@ -182,18 +186,24 @@ static __always_inline enum drop_reason filter_by_details(const struct sample *s
     return where_accepts(&filter.where, sample) ? DROP_NONE : DROP_WHERE;
 }
 
-// A target stays one, so remembering the last spares most samples a page of the map of targets. In the midst
-// of an exec a thread can pass for its leader, so only a sample in user mode is remembered.
+// A target stays one, so remembering the last spares most samples a page of the map of targets.
+static __always_inline bool is_known_target(struct task_struct *task, const struct known_target *known)
+{
+    return known->task == (__u64)task && known->started_ns == task->start_time &&
+           known->exec_count == task->self_exec_id;
+}
+
+// In the midst of an exec a thread can pass for its leader, so only a sample in user mode is remembered. The
+// idle task is therefore never known.
 static __always_inline bool is_sample_of_target(const struct sample *sample, struct known_target *known)
 {
-    struct known_target task = {(__u64)sample->task, sample->task->start_time, sample->task->self_exec_id};
-    if (known->task == task.task && known->started_ns == task.started_ns &&
-        known->exec_count == task.exec_count)
+    struct task_struct *task = sample->task;
+    if (is_known_target(task, known))
         return true;
-    if (!is_target(sample->task))
+    if (!is_target(task))
         return false;
     if (!sample->in_kernel)
-        *known = task;
+        *known = (struct known_target){(__u64)task, task->start_time, task->self_exec_id};
     return true;
 }
 

@@ -119,3 +119,9 @@ static __always_inline __u64 task_thread_pointer(struct task_struct *task)
 {
     return RUNS_ON_ARM64 ? BPF_CORE_READ(task, thread.uw.tp_value) : BPF_CORE_READ(task, thread.fsbase);
 }
+
+// The same without a call, for a task whose type the verifier knows.
+static __always_inline __u64 known_task_thread_pointer(struct task_struct *task)
+{
+    return RUNS_ON_ARM64 ? task->thread.uw.tp_value : task->thread.fsbase;
+}

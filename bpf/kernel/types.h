@@ -14,6 +14,7 @@
 #define VM_WRITE 0x2
 #define VM_EXEC 0x4
 #define VM_MAYSHARE 0x80
+#define PF_VCPU 0x1
 #define PF_IO_WORKER 0x10
 #define PF_KTHREAD 0x200000
 #define MNT_NS_INTERNAL ((__u64)-22)

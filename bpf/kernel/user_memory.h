@@ -105,22 +105,20 @@ __noinline int copy_block(struct user_block *to, const struct user_block *from)
     return 0;
 }
 
-// Does a long read into `to`, which has room for `blocks` whole blocks. Returns a negative number if it
-// fails. Bytes that were not read are left undefined.
-static __always_inline long read_user_blocks(struct user_reader *reader, struct user_block *to,
-                                             const __u32 blocks, __u64 size, __u64 address)
+// Does a long read, and returns how many bytes it has read, or 0. By way of a buffer, where each byte costs
+// twice, it reads no more than USER_BLOCK_BYTES, and `to` must have room for that many.
+static __always_inline __u64 read_user_block(struct user_reader *reader, void *to, __u64 size, __u64 address)
 {
     if (reads_other_task(reader))
-        return read_other_task(reader, to, size, address);
+        return read_other_task(reader, to, size, address) ? 0 : size;
     if (!settings.reads_need_buffer)
-        return bpf_probe_read_user(to, size, (void *)address);
+        return bpf_probe_read_user(to, size, (void *)address) ? 0 : size;
+    KEEP_AT_MOST(size, USER_BLOCK_BYTES);
     const struct user_block *buffer = read_into_buffer(reader, size, address);
     if (!buffer)
-        return -1;
-#pragma unroll
-    for (__u32 i = 0; i < blocks; i++)
-        copy_block(to + i, buffer + i);
-    return 0;
+        return 0;
+    copy_block(to, buffer);
+    return size;
 }
 
 #pragma GCC poison bpf_probe_read_user bpf_probe_read_user_str

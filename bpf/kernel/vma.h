@@ -4,6 +4,7 @@
 #pragma once
 
 #include "bpf/kernel/types.h"
+#include "maps/cast.h"
 #include "maps/lane.h"
 
 enum {
@@ -110,6 +111,15 @@ static __always_inline const struct vm_area_struct *copy_vma(struct lane *lane,
     __u32 size = bpf_core_type_size(struct vm_area_struct);
     bpf_probe_read_kernel(lane->vma, size < VMA_BYTES ? size : VMA_BYTES, vma);
     return (const void *)lane->vma;
+}
+
+// Gives a mapping whose members can be read. Where the kernel lets them be read in place, that spares a
+// sample the three cold functions that a copy goes through.
+static __always_inline const struct vm_area_struct *view_vma(struct lane *lane,
+                                                             const struct vm_area_struct *vma)
+{
+    __u64 type = ((__u64(*)(void))HELPER_VMA_TYPE)();
+    return type ? ((void *(*)(const void *, __u64))HELPER_CAST)(vma, type) : copy_vma(lane, vma);
 }
 
 static __always_inline __u64 time_ns(__u64 seconds, __u64 nanoseconds)

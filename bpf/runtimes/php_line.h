@@ -47,8 +47,7 @@ static long follow_register(__u32 turn __attribute__((unused)), struct unwind_co
     } else if (frame_kind(frame) != FRAME_NATIVE) {
         return 1;
     }
-    const struct cached_rule *cached = rule_slot(context->unwinder, frame);
-    __u64 place = has_rule(cached, frame) ? cached->rule.kept % (1 << UNWIND_KEPT_BITS) : 0;
+    __u64 place = cached_kept(context->unwinder, frame) % (1 << UNWIND_KEPT_BITS);
     if (place == UNWIND_KEPT_IN_PLACE)
         return 0;
     search->is_saved = true;

@@ -42,7 +42,7 @@ static __always_inline void begin_script_frames(struct unwinder *unwinder, struc
         hash_word(hash_word(task->self_exec_id, task->group_leader->start_time), (__u32)task->tgid);
     walk->thread_key = hash_word(hash_word(walk->process.key, task->start_time), (__u32)task->pid);
     walk->pointer_frame_count = 0;
-    walk->thread_pointer = task_thread_pointer(task);
+    walk->thread_pointer = known_task_thread_pointer(task);
     walk->is_only_thread = RUNS_ON_ARM64 && task->signal->nr_threads == 1;
     walk->is_main_thread = task->pid == task->tgid;
 }

@@ -7,6 +7,7 @@
 
 enum {
     WORDS_PASSED_AT_ONCE = 32,
+    ZERO_STRIDES_AT_ONCE = 16,
     CALLS_OF_FIRST_FRAME = 4,
     HINT_GRANULE_BITS = 20,
     // How much is searched of a stack whose end is not in sight, such as a coroutine's in the heap.
@@ -132,7 +133,7 @@ __noinline int pass_zeros(struct unwinder *unwinder)
         return 0;
     const __u64 stride = 8 * sizeof(__u64);
 #pragma nounroll
-    for (__u32 i = 0; i < STACK_BLOCK_BYTES / stride; i++) {
+    for (__u32 i = 0; i < ZERO_STRIDES_AT_ONCE; i++) {
         __u64 offset = *(volatile __u64 *)&unwinder->scan_next - unwinder->block_start;
         OPAQUE(offset);
         if (offset > STACK_BLOCK_BYTES - stride || offset + stride > unwinder->block_size)
@@ -255,6 +256,22 @@ static __always_inline void fetch_spilled_register(struct unwinder *unwinder, en
         state->spilled &= ~(1U << number);
 }
 
+// A goroutine's stack lies in the heap. Go keeps a register pointed at its bounds, which are a power of two
+// apart. If other code has such a pair there by chance, the copy may be too short, but is never wrong.
+__noinline __u64 end_of_open_stack(struct unwinder *unwinder, __u64 sp)
+{
+    if (!unwinder)
+        return 0;
+    __u64 *bounds = (__u64 *)unwinder->block;
+    unwinder->block_size = 0;
+    read_user(&unwinder->reader, bounds, GO_G_STACK_TOP + sizeof *bounds, unwinder->state.go_g);
+    __u64 bottom = bounds[0], top = bounds[GO_G_STACK_TOP / sizeof *bounds], size = top - bottom;
+    bool is_goroutine = sp - bottom < size && size >= GO_SMALLEST_STACK && !(size & (size - 1)) &&
+                        bottom % GO_SMALLEST_STACK == 0 &&
+                        top - sp < COPY_MAX_BYTES - STACK_BLOCK_BYTES - UNWIND_RED_ZONE;
+    return is_goroutine ? top : sp + OPEN_STACK_BYTES;
+}
+
 __noinline int begin_copy(struct lane *lane, struct unwinder *unwinder)
 {
     if (!lane || !unwinder)
@@ -274,12 +291,21 @@ __noinline int begin_copy(struct lane *lane, struct unwinder *unwinder)
     __u64 storage = task_thread_pointer(sampled_task(lane));
     if (storage >= sp && storage < end)
         end = storage & ~(__u64)(COPY_PLACE_BYTES - 1);
-    copy->end = end - copy->start < COPY_MAX_BYTES - STACK_BLOCK_BYTES ? end : sp + OPEN_STACK_BYTES;
+    copy->end =
+        end - copy->start < COPY_MAX_BYTES - STACK_BLOCK_BYTES ? end : end_of_open_stack(unwinder, sp);
     fetch_spilled_register(unwinder, UNWIND_FP);
     fetch_spilled_register(unwinder, UNWIND_EXTRA);
     copy->mapping_count = copy->call_count = copy->pointer_count = copy->registers_after_calls = 0;
     // 32-bit programs often have no frame information at all.
     unwinder->describes_calls = unwinder->state.architecture == UNWIND_I386;
+    return 0;
+}
+
+// As part of make_copy, this would add to the stack of the longest chain of calls.
+__noinline int inspect_top_of_copy(struct unwinder *unwinder)
+{
+    if (unwinder && unwinder->state.pc_is_exact)
+        inspect_top(unwinder);
     return 0;
 }
 
@@ -289,8 +315,7 @@ __noinline int make_copy(struct lane *lane, struct unwinder *unwinder)
     if (!lane || !unwinder)
         return false;
     begin_copy(lane, unwinder);
-    if (unwinder->state.pc_is_exact)
-        inspect_top(unwinder);
+    inspect_top_of_copy(unwinder);
     unwinder->scanned_count = 0;
     struct unwind_context context = {lane, unwinder};
     bpf_loop(COPY_MAX_BYTES, scan_for_code, &context, 0);

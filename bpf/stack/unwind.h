@@ -62,8 +62,25 @@ __noinline int load_rule(struct unwinder *unwinder, __u64 frame)
         slot->rule = (struct unwind_rule){0};
     else
         search_piece(unwinder, offset, &slot->rule);
-    bool is_plain = frame_kind(frame) == FRAME_NATIVE && unwind_rule_is_plain(&slot->rule);
-    slot->key = has_walker ? 0 : is_plain ? frame | RULE_IS_PLAIN : frame;
+    slot->frame = has_walker ? 0 : frame;
+    return true;
+}
+
+// Returns the rule of unwinder->frame, or NULL as load_rule fails.
+static __always_inline const struct unwind_rule *find_rule(struct unwinder *unwinder)
+{
+    __u64 frame = unwinder->frame;
+    const struct cached_rule *cached = rule_slot(unwinder, frame);
+    return cached->frame == frame || load_rule(unwinder, frame) ? &cached->rule : NULL;
+}
+
+// Puts the rule of unwinder->frame in the slot. False if it is not plain, or not at hand.
+__noinline int load_plain_rule(struct unwinder *unwinder, struct cached_plain_rule *slot)
+{
+    const struct unwind_rule *rule = unwinder && slot ? find_rule(unwinder) : NULL;
+    if (!rule || !unwind_make_plain(rule, &slot->rule))
+        return false;
+    slot->frame = unwinder->frame;
     return true;
 }
 
@@ -200,25 +217,40 @@ static __always_inline bool enter_caller(struct lane *lane, struct unwinder *unw
     return true;
 }
 
-// Each turn appends the caller of unwinder->frame, after any plain ones.
+static __always_inline enum plain_outcome try_plain_steps(struct lane *lane, struct unwinder *unwinder)
+{
+    if (!may_step_plainly(unwinder))
+        return PLAIN_REFUSED;
+    struct cached_plain_rule *slot =
+        unwinder->state.pc_is_exact ? &unwinder->leaf_rule : plain_slot(unwinder, unwinder->frame);
+    if ((unwinder->state.pc_is_exact || slot->frame != unwinder->frame) && !load_plain_rule(unwinder, slot))
+        return PLAIN_REFUSED;
+    return append_plain_callers(lane, unwinder, &slot->rule);
+}
+
+// Each turn appends the caller of unwinder->frame, or several if their rules are plain.
 static long unwind_frame(__u32 turn __attribute__((unused)), struct unwind_context *context)
 {
     struct lane *lane = context->lane;
     struct unwinder *unwinder = context->unwinder;
-    if (has_plain_rule(rule_slot(unwinder, unwinder->frame), unwinder->frame))
-        append_plain_callers(lane, unwinder);
+    enum plain_outcome outcome = try_plain_steps(lane, unwinder);
+    if (outcome == PLAIN_APPENDED || outcome == PLAIN_ENDED)
+        return outcome == PLAIN_ENDED;
+    if (outcome == PLAIN_STEPPED) {
+        unwinder->state.pc =
+            true_return_address(unwinder, unwinder->state.pc, unwinder->state.registers[UNWIND_SP]);
+        return !enter_caller(lane, unwinder);
+    }
     if (is_in_runtime(unwinder))
         begin_runtime_frame(unwinder);
-    __u64 frame = unwinder->frame;
-    struct cached_rule *cached = rule_slot(unwinder, frame);
-    if (!has_rule(cached, frame) && !load_rule(unwinder, frame)) {
+    const struct unwind_rule *rule = find_rule(unwinder);
+    if (!rule) {
         unwinder->truncation = TRUNCATED_NOT_READY;
         return 1;
     }
     if (settings.collects.scripts)
         unwinder->script.is_handed_back = false;
-    adjust_frame(lane, unwinder, &cached->rule);
-    const struct unwind_rule *rule = &cached->rule;
+    adjust_frame(lane, unwinder, rule);
     if (settings.collects.scripts && rule->kind == UNWIND_KIND_PUSHES) {
         if (rule->cfa_offset)
             remember_jit(lane, unwinder);
@@ -358,6 +390,8 @@ __noinline int append_callers(struct lane *lane, struct unwinder *unwinder)
 static __always_inline bool append_user_frames(void *context, const enum walker_hook hook, struct lane *lane,
                                                struct unwinder *unwinder)
 {
+    if (hook == HOOK_OVERFLOW)
+        fetch_likely_rules(lane, unwinder);
     int start = start_user_frames(lane, unwinder);
     if (start != START_HAS_CALLERS)
         return start == START_IS_ALL;
@@ -375,7 +409,7 @@ static __always_inline void begin_unwinding(struct lane *lane, struct unwinder *
     if (unwinder->epoch != lane->epoch) {
         unwinder->epoch = lane->epoch;
         // A read that fails fills its buffer with zeros.
-        bpf_probe_read_kernel(unwinder->rules, sizeof unwinder->rules, NULL);
+        bpf_probe_read_kernel(&unwinder->rules, sizeof unwinder->rules, NULL);
     }
     unwinder->lane_index = lane_index;
     unwinder->has_user_frames = false;
@@ -414,7 +448,7 @@ static __always_inline bool begin_stack(void *context, struct lane *lane, struct
         if (unwinder->truncation || !task->mm || task->flags & (PF_KTHREAD | PF_IO_WORKER))
             return true;
     }
-    user_reader_prepare(&unwinder->reader, unwinder->rules);
+    user_reader_prepare(&unwinder->reader, &unwinder->rules);
     unwinder->has_user_frames = true;
     return true;
 }

@@ -10,8 +10,10 @@
 #include "maps/unwind_search.h"
 
 enum {
-    STACK_BLOCK_BYTES = USER_BLOCK_BYTES,
+    STACK_BLOCK_BYTES = COPY_PAGE_BYTES,
+    BLOCK_ALIGNMENT = 64,
     RULE_CACHE_SLOTS = 1024,
+    PLAIN_CACHE_BITS = 11,
     MOST_SCANNED_RANGES = 64,
     RANGE_HINTS = 256,
     MOST_KERNEL_FRAMES = MAX_FRAMES / 2
@@ -21,17 +23,22 @@ struct address_range {
     __u64 first, last, kind; // an enum scanned_kind, or while the stack is copied an enum copied_target
 };
 
-// No user frame has this bit.
-#define RULE_IS_PLAIN (1ULL << 62)
-
 struct cached_rule {
-    __u64 key; // the frame, with RULE_IS_PLAIN if bpf/stack/plain_callers.h can step from it
+    __u64 frame;
     struct unwind_rule rule;
+};
+
+// The plain rules of callers have a cache of their own. They take half the room there, and are not driven out
+// by those of sampled addresses, which seldom come again.
+struct cached_plain_rule {
+    __u64 frame;
+    struct plain_rule rule;
 };
 
 // A lane's memory for stacks.
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the members that are used most come first
 struct unwinder {
+    __u8 block[STACK_BLOCK_BYTES];
     __u64 words; // of the lane's row so far
     __u64 word_limit;
     __u64 first_user_word;    // of the row of a wait
@@ -53,7 +60,9 @@ struct unwinder {
     __u64 block_start, block_size;
     struct unwind_state state;
     struct unwind_rule fitted_rule;
-    __u8 block[STACK_BLOCK_BYTES];
+    struct cached_plain_rule leaf_rule;
+    __u64 plain_reach;
+    struct script_walk script;
     __u32 scanned_count;
     struct address_range scanned[MOST_SCANNED_RANGES]; // mappings and gaps that need no second look
     // For code without a table.
@@ -72,14 +81,16 @@ struct unwinder {
         __u64 fp, link, sp, ip, pstate;
     } interrupted;
     __u64 kernel_record, kernel_frames[MOST_KERNEL_FRAMES];
-    struct cached_rule rules[RULE_CACHE_SLOTS] __attribute__((aligned(64)));
+    struct {
+        struct cached_rule any[RULE_CACHE_SLOTS];
+        struct cached_plain_rule plain[1 << PLAIN_CACHE_BITS];
+    } rules __attribute__((aligned(64)));
     // For bpf/stack/send_stack.h.
     __u64 scan_next;
     __u32 describes_calls;
     __u8 range_hints[RANGE_HINTS]; // by address, the index in `scanned` that is worth trying first
     struct stack_copy copy;
-    struct script_walk script;
-};
+} __attribute__((aligned(4096)));
 
 // User space never maps it, but only such an array is aligned, so that neighbours share no cache line.
 SHARED_ARRAY(unwinders, sizeof(struct unwinder));
@@ -91,12 +102,20 @@ struct unwind_context {
 
 static __always_inline struct cached_rule *rule_slot(struct unwinder *unwinder, __u64 frame)
 {
-    return &unwinder->rules[hash_word(0, frame) % RULE_CACHE_SLOTS];
+    return &unwinder->rules.any[hash_word(0, frame) % RULE_CACHE_SLOTS];
 }
 
-static __always_inline bool has_rule(const struct cached_rule *cached, __u64 frame)
+static __always_inline struct cached_plain_rule *plain_slot(struct unwinder *unwinder, __u64 frame)
 {
-    return (cached->key & ~RULE_IS_PLAIN) == frame;
+    return &unwinder->rules.plain[frame * HASH_FACTOR >> (64 - PLAIN_CACHE_BITS)];
+}
+
+// Returns the `kept` of the frame's rule, or 0 if that is not cached.
+static __always_inline __u32 cached_kept(struct unwinder *unwinder, __u64 frame)
+{
+    const struct cached_rule *any = rule_slot(unwinder, frame);
+    const struct cached_plain_rule *plain = plain_slot(unwinder, frame);
+    return any->frame == frame ? any->rule.kept : plain->frame == frame ? plain->rule.kept : 0;
 }
 
 static __always_inline __u32 unwind_read_table(struct unwinder *unwinder, __u32 index)
@@ -105,39 +124,30 @@ static __always_inline __u32 unwind_read_table(struct unwinder *unwinder, __u32 
     return word ? word[(unwinder->table_start + index) % 2] : 0;
 }
 
-// One read of a block costs about as much as three of a word. A block ends with its page, as the next
-// may be absent, unless the word itself runs over: a 32-bit stack's can.
+// A read costs more to begin than to go on with, so a block is the rest of its page. It ends there, as the
+// next page may be absent, unless the word itself runs over: a 32-bit stack's can.
 __noinline int read_stack_block(struct unwinder *unwinder, __u64 address)
 {
     if (!unwinder)
         return false;
-    __u64 size = COPY_PAGE_BYTES - address % COPY_PAGE_BYTES;
-    size = size < sizeof(__u64) ? sizeof(__u64) : size;
-    OPAQUE(size);
-    if (size > STACK_BLOCK_BYTES)
-        size = STACK_BLOCK_BYTES;
-    unwinder->block_start = address;
-    unwinder->block_size =
-        read_user_blocks(&unwinder->reader, (void *)unwinder->block, 1, size, address) ? 0 : size;
+    __u64 start = address & ~(__u64)(BLOCK_ALIGNMENT - 1), size = COPY_PAGE_BYTES - start % COPY_PAGE_BYTES;
+    if (size < address - start + sizeof(__u64))
+        size = address - start + sizeof(__u64);
+    KEEP_AT_MOST(size, STACK_BLOCK_BYTES);
+    unwinder->block_start = start;
+    unwinder->block_size = read_user_block(&unwinder->reader, unwinder->block, size, start);
     return unwinder->block_size != 0;
-}
-
-static __always_inline bool unwind_peek_stack(struct unwinder *unwinder, __u64 address, __u64 *value)
-{
-    __u64 offset = address - unwinder->block_start;
-    OPAQUE(offset);
-    if (offset > STACK_BLOCK_BYTES - sizeof *value || offset + sizeof *value > unwinder->block_size)
-        return false;
-    *value = *(__u64 *)(unwinder->block + offset);
-    return true;
 }
 
 static __always_inline bool unwind_read_stack(struct unwinder *unwinder, __u64 address, __u64 *value)
 {
-    if (unwind_peek_stack(unwinder, address, value))
-        return true;
-    if (!read_stack_block(unwinder, address))
-        return false;
-    *value = *(__u64 *)unwinder->block;
+    __u64 offset = address - unwinder->block_start;
+    OPAQUE(offset);
+    if (offset > STACK_BLOCK_BYTES - sizeof *value || offset + sizeof *value > unwinder->block_size) {
+        if (!read_stack_block(unwinder, address))
+            return false;
+        offset = address % BLOCK_ALIGNMENT;
+    }
+    *value = *(__u64 *)(unwinder->block + offset);
     return true;
 }

@@ -40,7 +40,7 @@ static __always_inline struct unwinder *prepare_unwinder(struct lane *lane, __u3
     begin_frames(unwinder, settings.layout.first_frame_index);
     unwinder->first_user_word = unwinder->words;
     begin_unwinding(lane, unwinder, lane_index);
-    user_reader_prepare(&unwinder->reader, unwinder->rules);
+    user_reader_prepare(&unwinder->reader, &unwinder->rules);
     return unwinder;
 }
 
@@ -187,7 +187,7 @@ __noinline int commit_share(struct lane *lane, __u32 table_index, __u64 outcome)
         outcome = rows_are_long()
                       ? commit_row(lane, table_index, &lane->row, event, head_of(&lane->row)->words)
                       : commit_short_row(lane, table_index, &lane->row, event);
-    count_outcome(counters, outcome);
+    count_outcome(counters, outcome, 1);
     return 0;
 }
 

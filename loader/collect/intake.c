@@ -107,7 +107,7 @@ static void read_spilled_sample(struct intake *intake, const __u64 *words, const
     bool is_current = row.head.side == drain_side(&intake->drain);
     struct snapshot *snapshot = is_current ? intake->snapshot : drained_snapshot(intake);
     add_row(intake, snapshot, &row, copy);
-    snapshot->arrived[row.head.event]++;
+    snapshot->arrived[row.head.event] += row.values[VALUE_COUNT];
 }
 
 // A record is a row or a copy of a stack.

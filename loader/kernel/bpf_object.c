@@ -12,6 +12,7 @@
 
 #include "base/cleanup.h"
 #include "base/error.h"
+#include "loader/kernel/cast.h"
 #include "loader/kernel/features.h"
 #include "loader/kernel/specialise.h"
 #include "loader/kernel/used_types.h"
@@ -113,10 +114,14 @@ static bool has_variables(const struct bpf_object_skeleton *skeleton)
     return true;
 }
 
-static bool write_used_types(int fd, const struct bpf_object *object)
+// Writes those that the object uses to `fd`.
+static bool read_kernel_types(int fd, const struct bpf_object *object)
 {
     SCOPED(btf__free_scoped) struct btf *kernel = btf__parse_raw(BTF_PATH);
-    SCOPED(btf__free_scoped) struct btf *used = kernel ? used_types(kernel, bpf_object__btf(object)) : NULL;
+    if (!kernel)
+        return false;
+    cast_find(kernel);
+    SCOPED(btf__free_scoped) struct btf *used = used_types(kernel, bpf_object__btf(object));
     __u32 size;
     const void *bytes = used ? btf__raw_data(used, &size) : NULL;
     return bytes && write(fd, bytes, size) == (ssize_t)size;
@@ -132,7 +137,7 @@ bool skeleton_load(struct bpf_object_skeleton *skeleton)
     struct rlimit limit;
     if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < DESCRIPTORS_FOR_LOADING)
         errno = EMFILE;
-    else if (types >= 0 && !write_used_types(types, *skeleton->obj))
+    else if (types >= 0 && !read_kernel_types(types, *skeleton->obj))
         errno = ESRCH;
     else if (specialise_find_hooks(*skeleton->obj) && bpf_object__load_skeleton(skeleton) == 0)
         return has_variables(skeleton) ||

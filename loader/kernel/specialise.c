@@ -6,6 +6,7 @@
 
 #include "base/array.h"
 #include "base/cleanup.h"
+#include "loader/kernel/cast.h"
 #include "loader/kernel/constant_folding.h"
 #include "loader/kernel/dead_code.h"
 
@@ -59,6 +60,7 @@ static int specialise(struct bpf_program *program, struct bpf_prog_load_opts *op
     size_t count = bpf_program__insn_cnt(program);
     SCOPED_MEMORY struct bpf_insn *code = allocate(count, sizeof *code);
     memcpy(code, bpf_program__insns(program), count * sizeof *code);
+    cast_link(code, count);
     int error = fold_settings(code, count);
     if (error)
         return error;

@@ -33,21 +33,31 @@ DEFINE_TEST(a_burst_of_distinct_addresses_loses_nothing)
     }
 }
 
-// Each sample has a slice to itself, and a stopped ktally drains nothing, so the batches overflow the table.
-DEFINE_TEST(batched_rows_that_find_no_room_are_spilled)
+// Short slices make ever new rows, and a stopped ktally drains nothing, so the batches overflow the table.
+static void assert_batches_are_spilled(const char *slice, const char *code_key, int ms, int samples_in_row)
 {
     const int table_holds = (1 << 20) / 80;
-    struct process *target = start(names_fixture("alpha"), "2500", "wait");
+    struct process *target = start(names_fixture("alpha"), text("%d", ms), "wait");
     await_output(target, "ready");
-    struct process *ktally =
-        start_sampling("--format", "json", "-e", "cpu-clock", "-F", "10000", "--slice", "10us", "--by",
-                       "time,pid,tid,comm,uid,cpu,cgroup,ip", "-n", "1", "-p", text("%d", target->pid));
+    struct process *ktally = start_sampling(
+        "--format", "json", "-e", "cpu-clock", "-F", "10000", "--slice", slice, "--by",
+        text("time,pid,tid,comm,uid,cpu,cgroup,%s", code_key), "-n", "1", "-p", text("%d", target->pid));
     check(kill(ktally->pid, SIGSTOP) == 0);
     expect_status(finish(target), 0);
     check(kill(ktally->pid, SIGCONT) == 0);
     json_t *report = report_of(finish(ktally));
     assert_in_report(report, event_number(report, "lost"), 0, 0);
-    assert_in_report(report, event_number(report, "counted"), table_holds, 30000);
+    assert_in_report(report, event_number(report, "counted"), table_holds * samples_in_row, 12 * ms);
+}
+
+DEFINE_TEST(batched_rows_that_find_no_room_are_spilled)
+{
+    assert_batches_are_spilled("10us", "ip", 2500, 1);
+}
+
+DEFINE_TEST(a_spilled_row_brings_all_its_samples)
+{
+    assert_batches_are_spilled("200us", "module", 4000, 2);
 }
 
 DEFINE_TEST(a_longer_period_takes_every_nth_fault)
@@ -113,6 +123,7 @@ DEFINE_TEST(a_varying_period_weighs_the_samples)
 RUN_TESTS(TEST(faults_are_counted_exactly_at_their_instruction),
           TEST(a_burst_of_distinct_addresses_loses_nothing),
           TEST_IF(!in_guest(), batched_rows_that_find_no_room_are_spilled),
+          TEST_IF(!in_guest(), a_spilled_row_brings_all_its_samples),
           TEST(a_longer_period_takes_every_nth_fault), TEST(a_split_holds_beside_a_busy_process),
           TEST(brief_processes_get_their_samples), TEST(brief_threads_get_their_samples),
           TEST(a_round_rate_does_not_lock_to_a_cycle), TEST(a_varying_period_weighs_the_samples))

@@ -5,7 +5,8 @@
 
 enum {
     STACK_START = 0x7000,
-    STACK_WORDS = 64
+    STACK_WORDS = 64,
+    IN_FRAME = UNWIND_CFA | UNWIND_LOAD
 };
 
 struct unwinder {
@@ -18,11 +19,6 @@ static inline bool unwind_read_stack(struct unwinder *unwinder, __u64 address, _
         return false;
     memcpy(value, (char *)unwinder->stack + (address - STACK_START), sizeof *value);
     return true;
-}
-
-static inline bool unwind_peek_stack(struct unwinder *unwinder, __u64 address, __u64 *value)
-{
-    return unwind_read_stack(unwinder, address, value);
 }
 
 // Most choices are the usual one, so that most rules are plain or differ from a plain one in one respect.
@@ -38,7 +34,13 @@ static uint64_t random_word(void)
 
 static uint8_t random_source(int number)
 {
-    return mostly(ONE_OF(UNWIND_IN_FRAME, UNWIND_LOST, number), rand() % UNWIND_LOST);
+    return mostly(ONE_OF(IN_FRAME, UNWIND_LOST, number), rand() % UNWIND_LOST);
+}
+
+// These are at the edges of what a plain rule can hold.
+static int64_t odd_offset(void)
+{
+    return ONE_OF(0, 8, -12, -8 * (PLAIN_LOST - 1), -8 * PLAIN_LOST, -8 * (PLAIN_LOST + 2));
 }
 
 static struct unwind_rule random_rule(void)
@@ -47,17 +49,17 @@ static struct unwind_rule random_rule(void)
         .kind = mostly(UNWIND_KIND_STEP, rand() % 8),
         .flags = mostly(0, 1 << rand() % 8),
         .cfa_base = mostly(ONE_OF(UNWIND_SP, UNWIND_FP), rand() % UNWIND_LOST),
-        .cfa_offset = (int32_t)mostly(ONE_OF(0, 8, 16, 48), ONE_OF(-8, 12)),
+        .cfa_offset = (int32_t)mostly(ONE_OF(0, 8, 16, 48), ONE_OF(-8, 12, 1 << 16)),
         .cfa_index = mostly(0, 3),
         .cfa_addend = (int16_t)mostly(0, 8),
-        .pc_base = mostly(UNWIND_IN_FRAME, rand() % UNWIND_LOST),
-        .pc_offset = (int32_t)ONE_OF(-8, -24),
+        .pc_base = mostly(IN_FRAME, rand() % UNWIND_LOST),
+        .pc_offset = (int32_t)mostly(ONE_OF(-8, -24), odd_offset()),
         .fp_base = random_source(UNWIND_FP),
         .extra_base = random_source(UNWIND_EXTRA),
         .kept = rand(),
     };
-    rule.fp_offset = (int32_t)mostly(rule.fp_base == UNWIND_FP ? 0 : -16, 8);
-    rule.extra_offset = (int16_t)mostly(rule.extra_base == UNWIND_EXTRA ? 0 : -32, 8);
+    rule.fp_offset = (int32_t)mostly(rule.fp_base == UNWIND_FP ? 0 : -16, odd_offset());
+    rule.extra_offset = (int16_t)mostly(rule.extra_base == UNWIND_EXTRA ? 0 : -32, odd_offset());
     return rule;
 }
 
@@ -77,7 +79,7 @@ static void normalise(struct unwinder *unwinder, struct unwind_state *state)
 DEFINE_TEST(plain_steps_end_where_full_steps_do)
 {
     srand(17);
-    unsigned longer_runs = 0;
+    unsigned longer_runs = 0, roots = 0;
     for (int round = 0; round < 30000; round++) {
         struct unwinder unwinder;
         struct unwind_state full, plain;
@@ -93,12 +95,17 @@ DEFINE_TEST(plain_steps_end_where_full_steps_do)
         }
         memcpy(&plain, &full, sizeof plain);
         unsigned steps = 0;
-        for (__u64 cfa, pc; unwind_state_is_plain(&plain); steps++) {
+        for (; unwind_state_is_plain(&plain); steps++) {
             struct unwind_rule rule = random_rule();
-            if (!unwind_rule_is_plain(&rule) ||
-                !unwind_find_plain_caller(&unwinder, &plain, &rule, &cfa, &pc))
+            struct plain_rule short_rule;
+            if (!unwind_make_plain(&rule, &short_rule))
                 break;
-            unwind_take_plain_step(&plain, &rule, cfa, pc);
+            if (short_rule.base == PLAIN_ROOT) {
+                assert_int_equal(unwind_step(&unwinder, &full, &rule), UNWIND_REACHED_ROOT);
+                roots++;
+            }
+            if (!unwind_take_plain_step(&unwinder, &plain, &short_rule))
+                break;
             assert_int_equal(unwind_step(&unwinder, &full, &rule), UNWIND_STEPPED);
         }
         if (steps) {
@@ -110,6 +117,7 @@ DEFINE_TEST(plain_steps_end_where_full_steps_do)
         longer_runs += steps > 1;
     }
     assert_between(longer_runs, 300, 30000);
+    assert_between(roots, 100, 30000);
 }
 
 RUN_TESTS(TEST(plain_steps_end_where_full_steps_do))
