@@ -28,6 +28,11 @@ static inline __attribute__((always_inline)) __u64 frame_in_mapping(const struct
     return mapping->first_frame + (address - mapping->start);
 }
 
+static inline __attribute__((always_inline)) int mapping_spans(const struct mapping *mapping, __u64 address)
+{
+    return address >= mapping->start && address < mapping->end;
+}
+
 struct cached_mapping {
     struct mapping mapping;
     __u64 owner;

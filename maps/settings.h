@@ -14,6 +14,11 @@ struct code_flags {
     __u8 branches;  // the PMU's branch records follow the first frame
 };
 
+static inline __attribute__((always_inline)) int makes_long_rows(const volatile struct code_flags *collects)
+{
+    return collects->stacks || collects->branches;
+}
+
 struct event_settings {
     __u32 probe_period; // tracepoints and uprobes run on every hit, so BPF takes every Nth
     __u8 takes_user, takes_kernel;

@@ -40,7 +40,7 @@ void settings_choose_sizes(struct settings *settings, unsigned possible_cpus, __
     // index is likelier to stay in the CPU's cache.
     while (settings->index_slots > FEWEST_SLOTS && settings->index_slots / 2 >= samples_per_second)
         settings->index_slots /= 2;
-    bool rows_are_long = has_stacks || settings->collects.branches;
+    bool rows_are_long = makes_long_rows(&settings->collects);
     settings->longest_row =
         rows_are_long ? MAX_ROW_WORDS : settings->layout.first_frame_index + frame_width(FRAME_STAMPED);
     bool is_batched = !rows_are_long && !settings->streams && samples_per_second <= FASTEST_BATCHED_RATE;

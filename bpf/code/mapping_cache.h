@@ -56,8 +56,7 @@ static __always_inline void choose_cached(struct lane *lane, __u64 address)
 #pragma nounroll
     for (__u32 i = 0; i < RECENT_MAPPINGS; i++) {
         const struct cached_mapping *recent = &lane->recent_mappings[i];
-        if (address >= recent->mapping.start && address < recent->mapping.end &&
-            recent->owner == lane->owner) {
+        if (mapping_spans(&recent->mapping, address) && recent->owner == lane->owner) {
             lane->recent_index = i;
             return;
         }
@@ -97,5 +96,5 @@ static __always_inline void remember(struct lane *lane, __u64 address, struct vm
 
 static __always_inline bool mapping_holds(const struct mapping *mapping, __u64 space, __u64 address)
 {
-    return mapping->space == space && address >= mapping->start && address < mapping->end;
+    return mapping->space == space && mapping_spans(mapping, address);
 }

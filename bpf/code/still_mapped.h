@@ -65,7 +65,7 @@ static __always_inline bool has_same_bounds(const struct lane *lane, const struc
 static __always_inline bool is_still_mapped(struct lane *lane, struct cached_mapping *cached, __u64 address)
 {
     if (!(kernel_counts_changes() ? cached->vma : cached->fingerprint) || cached->owner != lane->owner ||
-        address < cached->mapping.start || address >= cached->mapping.end)
+        !mapping_spans(&cached->mapping, address))
         return false;
     if (kernel_counts_changes()) {
         const struct vm_area_struct *now = view_vma(lane, (void *)cached->vma);

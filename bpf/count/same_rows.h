@@ -14,7 +14,7 @@ static __always_inline __u32 head_index(void)
 // not, so that is taken in strides, and the verifier follows only one.
 static __always_inline bool rows_are_long(void)
 {
-    return settings.collects.stacks || settings.collects.branches;
+    return makes_long_rows(&settings.collects);
 }
 
 struct row_pass {
