@@ -65,6 +65,15 @@ DEFINE_TEST(and_go_stacks_where_only_relocations_lead_to_the_table)
     check_scenes("lld");
 }
 
+// While ktally is stopped it builds no table, so each stack is copied. These are 200 KiB long.
+DEFINE_TEST(the_copy_of_a_goroutines_stack_reaches_its_root)
+{
+    const struct stacks *stacks =
+        record_stacks("-e", "cpu-clock", "--", "sh", "-c", "kill -STOP $PPID; $0 100 deep; kill -CONT $PPID",
+                      go_fixture("switches"));
+    assert_stacks(stacks, 20, ";main\\.plunge" BURN, SCENE("deep") "(;main\\.plunge){101}" BURN);
+}
+
 static void release_lines(void *lines)
 {
     line_info_close(lines);
@@ -135,7 +144,8 @@ DEFINE_TEST(stripped_go_is_reported_and_annotated_by_line)
     assert_contains(run_ok(ktally_path(), "annotate", path, "main.burn")->out, "return sum*31 + round");
 }
 
-RUN_TESTS(TEST(go_stacks_cross_every_switch), TEST_IF(!in_guest(), so_do_go_stacks_without_symbols),
+RUN_TESTS(TEST(go_stacks_cross_every_switch), TEST(the_copy_of_a_goroutines_stack_reaches_its_root),
+          TEST_IF(!in_guest(), so_do_go_stacks_without_symbols),
           TEST_IF(!in_guest(), and_go_stacks_where_only_relocations_lead_to_the_table),
           TEST_IF(!in_guest(), stripped_go_has_the_lines_of_its_dwarf),
           TEST_IF(!in_guest(), stripped_go_is_reported_and_annotated_by_line))

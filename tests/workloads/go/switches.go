@@ -71,6 +71,17 @@ func descend(depth int) int {
 }
 
 //go:noinline
+func plunge(depth int) int {
+	var ballast [256]int
+	if depth == 0 {
+		burn(10_000_000)
+	} else {
+		ballast[depth] = plunge(depth - 1)
+	}
+	return ballast[sink&255]
+}
+
+//go:noinline
 func outgrow() int {
 	var ballast [2048]int
 	ballast[sink&1] = 1
@@ -160,6 +171,10 @@ func grow() {
 	descend(100)
 }
 
+func deep() {
+	plunge(100)
+}
+
 func yield() {
 	for count := 0; count < 1000; count++ {
 		runtime.Gosched()
@@ -220,7 +235,7 @@ func main() {
 	}
 	scenes := map[string]func(){"spin": spin, "clock": clock, "longCall": longCall, "shortCalls": shortCalls,
 		"callBack": callBack, "thread": thread, "allocate": allocate, "grow": grow, "yield": yield,
-		"signal": signal, "fault": fault}
+		"signal": signal, "fault": fault, "deep": deep}
 	milliseconds, _ := strconv.Atoi(os.Args[1])
 	for _, name := range os.Args[2:] {
 		for start := time.Now(); time.Since(start).Milliseconds() < int64(milliseconds); {
