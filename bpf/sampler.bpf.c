@@ -55,6 +55,7 @@ static __always_inline bool admit_sample(struct lane *lane, __u32 lane_index, st
     }
     progress->draft.lane = lane;
     progress->table_index = enter_lane(lane, lane_index, mode);
+    OPAQUE(progress->table_index); // Otherwise the compiler keeps its parts on the stack as well.
     struct event_counters *counters = lane_counters(lane, mode & MODE_TABLE, sample->event);
     counters->seen++;
     counters->periods += sample->period;

@@ -23,9 +23,10 @@ enum {
 
 static __always_inline bool samples_can_be_plain(void)
 {
-    return settings.batch_rows && usual_row_words() == PLAIN_ROW_WORDS && settings.collects.addresses &&
-           !settings.layout.has_keys && !settings.waits.are_measured && !settings.measures_cost &&
-           !filter.where.count;
+    return settings.batch_rows == PLAIN_BATCH_ROWS &&
+           settings.longest_row * sizeof(__u64) == sizeof(struct plain_row) &&
+           usual_row_words() == PLAIN_ROW_WORDS && settings.collects.addresses && !settings.layout.has_keys &&
+           !settings.waits.are_measured && !settings.measures_cost && !filter.where.count;
 }
 
 static __always_inline void add_plain_row(struct lane *lane, __u32 table_index, __u64 weight, __u64 frame)

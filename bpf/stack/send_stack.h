@@ -258,7 +258,8 @@ static __always_inline void fetch_spilled_register(struct unwinder *unwinder, en
 
 // A goroutine's stack lies in the heap. Go keeps a register pointed at its bounds, which are a power of two
 // apart. If other code has such a pair there by chance, the copy may be too short, but is never wrong.
-__noinline __u64 end_of_open_stack(struct unwinder *unwinder, __u64 sp)
+// Returns 0 for any other stack.
+__noinline __u64 find_top_of_goroutine(struct unwinder *unwinder, __u64 sp)
 {
     if (!unwinder)
         return 0;
@@ -267,9 +268,8 @@ __noinline __u64 end_of_open_stack(struct unwinder *unwinder, __u64 sp)
     read_user(&unwinder->reader, bounds, GO_G_STACK_TOP + sizeof *bounds, unwinder->state.go_g);
     __u64 bottom = bounds[0], top = bounds[GO_G_STACK_TOP / sizeof *bounds], size = top - bottom;
     bool is_goroutine = sp - bottom < size && size >= GO_SMALLEST_STACK && !(size & (size - 1)) &&
-                        bottom % GO_SMALLEST_STACK == 0 &&
-                        top - sp < COPY_MAX_BYTES - STACK_BLOCK_BYTES - UNWIND_RED_ZONE;
-    return is_goroutine ? top : sp + OPEN_STACK_BYTES;
+                        bottom % GO_SMALLEST_STACK == 0;
+    return is_goroutine ? top : 0;
 }
 
 __noinline int begin_copy(struct lane *lane, struct unwinder *unwinder)
@@ -291,8 +291,12 @@ __noinline int begin_copy(struct lane *lane, struct unwinder *unwinder)
     __u64 storage = task_thread_pointer(sampled_task(lane));
     if (storage >= sp && storage < end)
         end = storage & ~(__u64)(COPY_PLACE_BYTES - 1);
-    copy->end =
-        end - copy->start < COPY_MAX_BYTES - STACK_BLOCK_BYTES ? end : end_of_open_stack(unwinder, sp);
+    __u64 top =
+        end != arguments && storage - end >= COPY_PLACE_BYTES ? find_top_of_goroutine(unwinder, sp) : 0;
+    if (top && top < end)
+        end = top;
+    __u64 farthest = copy->start + COPY_MAX_BYTES - STACK_BLOCK_BYTES;
+    copy->end = end < farthest ? end : top ? farthest : sp + OPEN_STACK_BYTES;
     fetch_spilled_register(unwinder, UNWIND_FP);
     fetch_spilled_register(unwinder, UNWIND_EXTRA);
     copy->mapping_count = copy->call_count = copy->pointer_count = copy->registers_after_calls = 0;

@@ -52,8 +52,8 @@ static struct snapshot *drained_snapshot(const struct intake *intake)
 }
 
 // A row whose stack is late is added once that is finished. `copy` may be NULL.
-static void add_plain_row(struct intake *intake, struct snapshot *snapshot, const struct decoded_row *decoded,
-                          const struct stack_copy *copy)
+static void add_single_row(struct intake *intake, struct snapshot *snapshot,
+                           const struct decoded_row *decoded, const struct stack_copy *copy)
 {
     struct snapshot_row row;
     translate_row(&(struct translator){snapshot, intake->registry, intake->kernel_names}, decoded, &row);
@@ -72,14 +72,14 @@ static void add_row(struct intake *intake, struct snapshot *snapshot, const stru
     const struct settings *settings = &intake->plan->settings;
     uint64_t slices = row_slice_count(row->words, settings);
     if (slices == 1) {
-        add_plain_row(intake, snapshot, row, copy);
+        add_single_row(intake, snapshot, row, copy);
         return;
     }
     for (uint64_t index = 0; index < slices; index++) {
         struct row slice;
         row_copy_slice(&slice, row->words, settings, index);
         struct decoded_row decoded = row_decode(slice.words, row->layout);
-        add_plain_row(intake, snapshot, &decoded, copy);
+        add_single_row(intake, snapshot, &decoded, copy);
     }
     snapshot->profile->events.items[row->head.event].seen += (slices - 1) * row->values[VALUE_COUNT];
 }

@@ -3,13 +3,8 @@
 
 #include "loader/collect/precise_leaf.h"
 #include "loader/kernel/entry.h"
+#include "loader/kernel/layout.h"
 #include "loader/kernel/skipped_caller.h"
-
-#if defined(__x86_64__)
-#define KERNEL_IS_X86 true
-#else
-#define KERNEL_IS_X86 false
-#endif
 
 static bool find_cached(const struct address_cache *cache, uint64_t address, uint32_t *location)
 {

@@ -1,9 +1,16 @@
 // Where the kernel and its modules are in their files, which KASLR does not change, and in memory.
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "base/array.h"
+
+#if defined(__x86_64__)
+#define KERNEL_IS_X86 true
+#else
+#define KERNEL_IS_X86 false
+#endif
 
 typedef ARRAY(uint64_t) section_starts;
 

@@ -169,16 +169,21 @@ static uint64_t section_at(const struct loaded_module *module, uint64_t address)
     return section;
 }
 
+static bool is_in_stub(struct kernel_names *names, uint64_t address, struct module_stub *stub)
+{
+    uint32_t code[MODULE_STUB_WINDOW];
+    kernel_names_read_code(names, module_stub_window(address), code, sizeof code);
+    return module_stub_find(code, address, stub);
+}
+
 // The kernel takes a module's function to reach up to the next symbol, even over other sections and stubs.
 static struct kernel_symbol look_up_strictly(struct kernel_names *names, uint64_t address)
 {
     struct kernel_symbol symbol = look_up(names, address);
     if (!is_in_module(&symbol))
         return symbol;
-    uint32_t code[MODULE_STUB_WINDOW];
-    kernel_names_read_code(names, module_stub_window(address), code, sizeof code);
     struct module_stub stub;
-    if (module_stub_find(code, address, &stub)) {
+    if (!KERNEL_IS_X86 && is_in_stub(names, address, &stub)) {
         struct kernel_symbol target = look_up(names, stub.target);
         symbol.start = stub.start;
         symbol.name[0] = '\0';

@@ -76,6 +76,8 @@ DEFINE_TEST(a_split_holds_beside_a_busy_process)
     assert_share(report, 27, 33, "func", "medium");
     assert_share(report, 7, 13, "func", "light");
     assert_count(report, 0, 0, "func", "spin");
+    assert_int_equal(weight_where(report, "func", "heavy"),
+                     1000000000 / 997 * count_where(report, "func", "heavy"));
     check(event_number(report, "filtered.target") > 0);
 }
 
