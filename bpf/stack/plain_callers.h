@@ -56,7 +56,7 @@ __noinline int append_plain_callers(struct lane *lane, struct unwinder *unwinder
     if (!lane || !unwinder || !rule)
         return PLAIN_REFUSED;
     unwinder->plain_reach = plain_reach(lane);
-    enum plain_outcome outcome = PLAIN_REFUSED;
+    int outcome = PLAIN_REFUSED;
 #pragma nounroll
     for (__u32 i = 0; i < MOST_PLAIN_CALLERS && unwind_take_plain_step(unwinder, &unwinder->state, rule);
          i++) {
