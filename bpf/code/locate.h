@@ -164,7 +164,7 @@ __noinline int look_in_tree(struct lane *lane, __u64 address)
         struct inode *inode = file ? BPF_CORE_READ(file, f_inode) : NULL;
         if (!(maps_program(inode, copy->vm_flags) ? register_file(lane, address, (__u64)vma, inode)
                                                   : register_anonymous(lane, address, (__u64)vma))) {
-            lane->last_mapping.end = lane->last_mapping.first_frame = 0;
+            lane->last_mapping.end = 0;
             return LOOKUP_NO_ROOM;
         }
     }

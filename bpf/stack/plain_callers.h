@@ -43,7 +43,7 @@ static __always_inline bool may_step_plainly(const struct unwinder *unwinder)
 static __always_inline __u64 plain_reach(const struct lane *lane)
 {
     const struct mapping *mapping = &lane->last_mapping;
-    return mapping->first_frame && frame_kind(mapping->first_frame) == FRAME_NATIVE &&
+    return mapping->end && mapping->first_frame && frame_kind(mapping->first_frame) == FRAME_NATIVE &&
                    !last_mapping_is_copy(lane)
                ? mapping->end - mapping->start
                : 0;

@@ -34,6 +34,12 @@ static bool explain_by_asking_less(const struct event *event, struct perf_event_
     attr.precise_ip = 0;
     if (event->precise && opens(attr, place))
         return !fail("this PMU cannot take %s that precisely; give fewer p modifiers, or none", event->name);
+    bool has_branches = attr.sample_type & PERF_SAMPLE_BRANCH_STACK;
+    attr.sample_type &= ~(__u64)PERF_SAMPLE_BRANCH_STACK;
+    attr.branch_sample_type = 0;
+    if (has_branches && opens(attr, place))
+        return !fail("the PMU of %s keeps no branch records here; leave branches out of --fields",
+                     event->name);
     bool samples = attr.sample_period != 0;
     attr.sample_period = attr.sample_type = attr.freq = 0;
     if (samples && opens(attr, place))
@@ -66,8 +72,8 @@ static void explain_refusal(const struct event *event, const struct perf_event_a
              : error == EINVAL      ? "it protects that function from probes"
                                     : strerror(error));
     else if (error == ENOENT || error == ENODEV || error == EOPNOTSUPP)
-        fail("this machine cannot measure the event %s (virtual machines often have no PMU); try -e "
-             "cpu-clock, or see 'ktally list'",
+        fail("this machine cannot measure the event %s (its PMU lacks it, or it has no PMU, like many "
+             "virtual machines); try -e cpu-clock, or see 'ktally list'",
              event->name);
     else
         fail("the kernel refused the event %s: %m; try it without modifiers, or with another rate",

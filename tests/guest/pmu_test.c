@@ -60,6 +60,8 @@ DEFINE_TEST(an_event_that_the_pmu_lacks_is_refused)
     assert_refused(run_ktally("-e", "LLC-prefetches", "--", "true"), 1, "LLC-prefetches", "ktally list");
     assert_lacks(run_ktally("list", "cache")->out, "LLC-prefetches");
     assert_contains(run_ktally("list", "cycles")->out, "armv8_pmuv3/cpu_cycles/");
+    assert_refused(run_ktally("trace", "-e", "cycles", "--fields", "branches", "true"), 1,
+                   "no branch records");
 }
 
 DEFINE_TEST(info_counts_the_counters)
