@@ -34,32 +34,47 @@ __noinline int commit_batched_row(struct lane *lane, __u32 table_index, __u64 in
     return 0;
 }
 
-// The first loop only loads each row's slot of the index. Those loads miss the cache side by side, while the
-// second loop would wait for one after the other. They are returned because unused loads are removed.
-__noinline int commit_batch(struct lane *lane, __u32 table_index)
+// The first loop only loads each row's slot of the index, and the row that it points to. Those loads miss the
+// cache side by side, while the second loop would wait for one after the other. They are returned because
+// unused loads are removed. With `is_plain`, the layout is constant, and adding a row is short enough to
+// inline.
+static __always_inline int commit_batch_of(struct lane *lane, __u32 table_index, __u64 head, __u64 words,
+                                           const bool is_plain)
 {
-    __u32 *table = array_item(&tables, table_index), slots = 0;
+    void *table = array_item(&tables, table_index);
     if (!lane || !table)
         return 0;
     struct table_header *header = &lane->headers[table_index % 2];
+    const __u64 *log = table + table_log_offset(settings.index_slots);
+    __u64 loaded = 0;
 #pragma nounroll
     for (__u64 index = 0; index < settings.batch_rows; index++)
-        slots |= *first_slot(table, hash_row(row_of_batch(header, index), usual_row_words()));
+        loaded |= log[*first_slot(table, hash_row(row_of_batch(header, index), head, words)) &
+                      (settings.log_words - 1)];
 #pragma nounroll
-    for (__u64 index = 0; index < settings.batch_rows; index++)
-        commit_batched_row(lane, table_index, index);
+    for (__u64 index = 0; index < settings.batch_rows; index++) {
+        struct row *row = row_of_batch(header, index);
+        if (!is_plain || (__u16)row->words[head] != words || !add_to_table(header, table, row, head, words))
+            commit_batched_row(lane, table_index, index);
+    }
     header->batched_rows = 0;
-    return (int)slots;
+    return (int)loaded;
+}
+
+__noinline int commit_batch(struct lane *lane, __u32 table_index)
+{
+    return commit_batch_of(lane, table_index, head_index(), usual_row_words(), false);
 }
 
 // The row counts from now on: user space reads a table's batch as well as its log.
 static __always_inline void add_to_batch(struct lane *lane, __u32 table_index)
 {
     struct table_header *header = &lane->headers[table_index % 2];
-    __u8 *hint = &header->batch_hints[hash_row(&lane->row, usual_row_words()) >> (32 - BATCH_HINT_BITS)];
+    __u8 *hint =
+        &header->batch_hints[hash_row(&lane->row, head_index(), usual_row_words()) >> (32 - BATCH_HINT_BITS)];
     struct row *place = batched_row(header, *hint);
-    if (place && *hint < header->batched_rows && are_same_rows(place, &lane->row, settings.longest_row) &&
-        add_values(place, &lane->row))
+    if (place && *hint < header->batched_rows &&
+        are_same_rows(place, &lane->row, head_index(), settings.longest_row) && add_values(place, &lane->row))
         return;
     if (header->batched_rows >= settings.batch_rows)
         commit_batch(lane, table_index);

@@ -62,13 +62,13 @@ static __always_inline bool add_values(struct row *sum, const struct row *row)
 }
 
 static __always_inline bool add_to_table(struct table_header *header, void *table, const struct row *row,
-                                         __u64 words)
+                                         __u64 head, __u64 words)
 {
     const __u32 place_mask = (1 << SLOT_PLACE_BITS) - 1;
-    __u32 hash = hash_row(row, words);
+    __u32 hash = hash_row(row, head, words);
     __u32 *slot = index_slot(table, hash);
     struct row *logged = logged_row(table, (__u64)(*slot & place_mask) - 1);
-    if (logged && are_same_rows(logged, row, words) && add_values(logged, row))
+    if (logged && are_same_rows(logged, row, head, words) && add_values(logged, row))
         return true;
 
     __u64 place = header->used_words;
@@ -106,7 +106,7 @@ static __always_inline enum drop_reason commit_row(struct lane *lane, __u32 tabl
     if (!table || words > MAX_ROW_WORDS)
         return DROP_FULL;
     KEEP_AT_MOST(words, MAX_ROW_WORDS);
-    if (!settings.streams && add_to_table(header, table, row, words))
+    if (!settings.streams && add_to_table(header, table, row, head_index(), words))
         return DROP_NONE;
     head_of(row)->side = table_index % 2;
     enum drop_reason reason = write_to_ring(&spill, row, words * sizeof(__u64), spill_wakeup());

@@ -29,6 +29,12 @@ static __always_inline bool samples_can_be_plain(void)
            !settings.waits.are_measured && !settings.measures_cost && !filter.where.count;
 }
 
+__noinline int commit_plain_batch(struct lane *lane, __u32 table_index)
+{
+    return commit_batch_of(lane, table_index, offsetof(struct plain_row, head) / sizeof(__u64),
+                           PLAIN_ROW_WORDS, true);
+}
+
 static __always_inline void add_plain_row(struct lane *lane, __u32 table_index, __u64 weight, __u64 frame)
 {
     struct table_header *header = &lane->headers[table_index % 2];
@@ -46,7 +52,7 @@ static __always_inline void add_plain_row(struct lane *lane, __u32 table_index, 
         return;
     }
     if (header->batched_rows >= PLAIN_BATCH_ROWS)
-        commit_batch(lane, table_index);
+        commit_plain_batch(lane, table_index);
     index = *hint = header->batched_rows++;
     KEEP_AT_MOST(index, PLAIN_BATCH_ROWS - 1);
     rows[index] = (struct plain_row){1, weight, head, frame, 0};
