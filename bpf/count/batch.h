@@ -49,7 +49,7 @@ static __always_inline int commit_batch_of(struct lane *lane, __u32 table_index,
     __u64 loaded = 0;
 #pragma nounroll
     for (__u64 index = 0; index < settings.batch_rows; index++)
-        loaded |= log[*first_slot(table, hash_row(row_of_batch(header, index), head, words)) &
+        loaded |= log[*first_slot(table, hash_short_row(row_of_batch(header, index), head, words)) &
                       (settings.log_words - 1)];
 #pragma nounroll
     for (__u64 index = 0; index < settings.batch_rows; index++) {
@@ -70,8 +70,8 @@ __noinline int commit_batch(struct lane *lane, __u32 table_index)
 static __always_inline void add_to_batch(struct lane *lane, __u32 table_index)
 {
     struct table_header *header = &lane->headers[table_index % 2];
-    __u8 *hint =
-        &header->batch_hints[hash_row(&lane->row, head_index(), usual_row_words()) >> (32 - BATCH_HINT_BITS)];
+    __u8 *hint = &header->batch_hints[hash_short_row(&lane->row, head_index(), usual_row_words()) >>
+                                      (32 - BATCH_HINT_BITS)];
     struct row *place = batched_row(header, *hint);
     if (place && *hint < header->batched_rows &&
         are_same_rows(place, &lane->row, head_index(), settings.longest_row) && add_values(place, &lane->row))

@@ -85,14 +85,17 @@ __noinline int are_same_long_rows(const struct row *a, const struct row *b, __u6
 }
 
 // `head` is head_index(). A caller that can give it as a constant gets no loop.
-static __always_inline __u32 hash_row(const struct row *row, __u64 head, __u64 words)
+static __always_inline __u32 hash_short_row(const struct row *row, __u64 head, __u64 words)
 {
-    if (rows_are_long())
-        return hash_long_row(row, words);
     __u64 hash = 0;
     for (__u64 i = head; i < words; i++)
         hash = hash_word(hash, row->words[i]);
     return (__u32)hash;
+}
+
+static __always_inline __u32 hash_row(const struct row *row, __u64 head, __u64 words)
+{
+    return rows_are_long() ? (__u32)hash_long_row(row, words) : hash_short_row(row, head, words);
 }
 
 static __always_inline bool are_same_rows(const struct row *a, const struct row *b, __u64 head, __u64 words)
